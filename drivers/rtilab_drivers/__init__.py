@@ -1,0 +1,1 @@
+"""Drivers for real domes and cameras. rtilab finds them through entry points."""

@@ -1,0 +1,1 @@
+"""The bundled rig, protocol and plan profiles."""

@@ -1,0 +1,3 @@
+format: 1
+description: every white light of the rig
+dome: true

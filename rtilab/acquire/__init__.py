@@ -1,0 +1,1 @@
+"""Plans, rigs, device interfaces and the runner."""

@@ -1,0 +1,84 @@
+"""What drivers implement. They register under the entry points `rtilab.domes`, `.cameras` and `.mounts`."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from rtilab.core.documents import Document
+from rtilab.core.errors import RtilabError
+from rtilab.stack.capture_writer import CameraFile
+
+if TYPE_CHECKING:
+    from rtilab.acquire.bench import Bench
+
+__all__ = ["Camera", "CameraFile", "Device", "DeviceError", "Dome", "Mount"]
+
+
+class DeviceError(RtilabError):
+    """A device failed. The runner may try the shot again."""
+
+
+class Device(ABC):
+    """Building a device touches no hardware; `open` does. Every call must return within a bounded time."""
+
+    Settings: ClassVar[type[Document]] = Document
+    """The model that the keys beside `driver` in a rig profile are checked against."""
+
+    def __init__(self, settings: Any, bench: "Bench") -> None:
+        """`bench` has the rig profile and the other devices. They open in the order dome, mounts, camera."""
+        self.settings, self.bench = settings, bench
+
+    @abstractmethod
+    def open(self) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None:
+        """Safe to call twice, and after `open` failed."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """A few words for the operator."""
+
+
+class Dome(Device):
+    """Dark after `open` and after `close`. `all_off` may be called from another thread at any time."""
+
+    cutoff_s: float | None = None
+    """The device darkens an LED by itself after this long. Known once open."""
+    settle_s: float = 0
+    """How long after `light` returns the LED is steady."""
+
+    @abstractmethod
+    def light(self, address: int, limit_s: float) -> None:
+        """Light this LED alone. A device that can should darken it by itself after `limit_s`."""
+
+    @abstractmethod
+    def all_off(self) -> None: ...
+
+
+class Camera(Device):
+    @abstractmethod
+    def exposure_s(self) -> float | None:
+        """How long the shutter stays open; None if the camera does not say."""
+
+    @abstractmethod
+    def current_settings(self) -> dict[str, str]:
+        """For the capture's record."""
+
+    def prepare(self) -> None:
+        """Get ready for a shot while the dome is still dark."""
+
+    @abstractmethod
+    def expose(self) -> None:
+        """Take a shot, and return only when the light is no longer needed."""
+
+    @abstractmethod
+    def download(self) -> list[CameraFile]:
+        """The files of that shot and of no other. The one for frames/ comes first."""
+
+
+class Mount(Device):
+    """A rotation stage."""
+
+    @abstractmethod
+    def turn_to(self, degrees: float) -> float:
+        """Move, wait, and return the angle that the mount reports."""

@@ -1,0 +1,139 @@
+"""A plan: which of a rig's lights to shoot, and how to analyse the frames."""
+
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from rtilab.acquire.leds import Band, Elevation
+from rtilab.acquire.profiles import bundled, find_profile
+from rtilab.acquire.rig import Rig
+from rtilab.core.documents import Document, FormatOne, one_of, read_yaml, validated
+from rtilab.core.errors import RtilabError
+from rtilab.core.files import PathLike
+from rtilab.segment.options import Options
+from rtilab.stack.lights import rings
+from rtilab.stack.manifest import Shot, Subject
+
+# Calibration moves a ring's LEDs a little from where they were drawn.
+RING_TOLERANCE = 3.0
+
+
+class RingChoice(Document):
+    count: int = Field(ge=1)
+    elevation: Elevation
+
+
+class Plan(Document):
+    format: FormatOne = 1
+    name: str = "plan"
+    description: str = ""
+    ring: RingChoice | None = None
+    rings: tuple[RingChoice, ...] = ()
+    lights: tuple[int, ...] | None = Field(None, min_length=1)
+    """Light numbers, from 1."""
+    dome: bool = False
+    """Every light of `band`."""
+    band: Band = "white"
+    """What `ring`, `rings` and `dome` choose from. UV and IR fire only if named here or in `lights`."""
+    order: Annotated[Literal["spread", "listed"], one_of("spread", "listed")] = "spread"
+    retries: int = Field(2, ge=0, le=10)
+    """How often a failed shot is tried again before the run stops."""
+    stop_when_settled: bool = False
+    object: Subject = Subject()
+    analysis: Options = Options()
+
+    @model_validator(mode="after")
+    def _chooses_lights_once(self) -> Self:
+        if sum(map(bool, (self.ring, self.rings, self.lights, self.dome))) != 1:
+            raise ValueError("give exactly one of ring, rings, lights and 'dome: true'")
+        return self
+
+    def light_numbers(self, rig: Rig) -> list[int]:
+        in_band = [number for number, led in enumerate(rig.leds, 1) if led.band == self.band]
+        if self.lights:
+            numbers = list(self.lights)
+        elif not in_band:
+            raise RtilabError(f"plan {self.name}: rig {rig.name} has no {self.band} lights")
+        elif self.dome:
+            numbers = in_band
+        else:
+            wanted = [self.ring] if self.ring else self.rings
+            numbers = [number for ring in wanted for number in self._find_ring(ring, rig, in_band)]
+        for number, uses in Counter(numbers).items():
+            if not 1 <= number <= len(rig.leds):
+                raise RtilabError(
+                    f"plan {self.name}: rig {rig.name} has lights 1 to {len(rig.leds)}, not {number}"
+                )
+            if uses > 1:
+                raise RtilabError(f"plan {self.name}: light {number} is chosen more than once")
+        return numbers
+
+    def _find_ring(self, wanted: RingChoice, rig: Rig, in_band: list[int]) -> list[int]:
+        """A ring of the rig, or every n-th light of a fuller one."""
+        present = [
+            (ring, float(np.mean([rig.leds[number - 1].elevation for number in ring])))
+            for ring in _rings_of(rig, in_band)
+        ]
+        for ring, elevation in sorted(present, key=lambda each: len(each[0])):
+            if abs(elevation - wanted.elevation) <= RING_TOLERANCE and len(ring) % wanted.count == 0:
+                by_azimuth = sorted(ring, key=lambda number: round(rig.leds[number - 1].azimuth, 6) % 360)
+                return sorted(by_azimuth[:: len(ring) // wanted.count])
+        has = ", ".join(f"{len(ring)} at {elevation:.0f}°" for ring, elevation in present)
+        raise RtilabError(
+            f"plan {self.name}: rig {rig.name} has no ring of {wanted.count} at {wanted.elevation:g}°; "
+            f"it has {has}"
+        )
+
+    def shots(self, rig: Rig) -> tuple[Shot, ...]:
+        """What to shoot, in the order of the light list."""
+        leds = {number: rig.leds[number - 1] for number in self.light_numbers(rig)}
+        return tuple(
+            Shot(
+                light=number,
+                direction=led.direction.round(9).tolist(),
+                band=led.band,
+                distance_mm=led.distance_mm or rig.dome_radius_mm,
+                gain=led.gain,
+            )
+            for number, led in leds.items()
+        )
+
+
+def _rings_of(rig: Rig, numbers: list[int]) -> list[list[int]]:
+    """Rings that the profile declares stay apart even at one elevation; other lights group by elevation."""
+    first = len(rig.leds) - len(rig.lights.list) - sum(ring.count for ring in rig.lights.rings) + 1
+    found, loose = [], set(numbers)
+    for ring in rig.lights.rings:
+        if first in loose:
+            found.append(list(range(first, first + ring.count)))
+            loose -= set(found[-1])
+        first += ring.count
+    if rest := sorted(loose):
+        found += [
+            [rest[i] for i in ring] for ring in rings(np.array([rig.leds[n - 1].direction for n in rest]))
+        ]
+    return found
+
+
+def load_plan(plan: PathLike | Plan) -> Plan:
+    """From a file or a bundled name."""
+    if isinstance(plan, Plan):
+        return plan
+    path = find_profile("plan", plan)
+    loaded = validated(Plan, {"name": path.stem} | read_yaml(path), path)
+    files = {key: path.parent / file for key, file in loaded.analysis if isinstance(file, Path)}
+    return loaded.model_copy(update={"analysis": loaded.analysis.changed(**files)})
+
+
+def plans_for(rig: Rig) -> list[Plan]:
+    """The bundled plans that the rig can shoot, with the paper's ring of 24 first."""
+    plans = []
+    for name in sorted(bundled("plan"), key=lambda name: name != "ring24"):
+        with suppress(RtilabError):
+            (plan := load_plan(name)).shots(rig)
+            plans.append(plan)
+    return plans

@@ -1,0 +1,84 @@
+"""A rig profile: the devices, where the LEDs are, and how long one may burn."""
+
+from collections import Counter
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict, Field
+
+from rtilab.acquire.leds import Led, LedLayout, leds_of
+from rtilab.acquire.profiles import find_profile
+from rtilab.core.documents import Document, FormatOne, Number, read_yaml, validated
+from rtilab.core.errors import RtilabError
+from rtilab.core.files import PathLike
+from rtilab.stack.opening import open_stack
+
+REPLAY_PREFIX = "replay:"
+
+
+class DeviceEntry(Document):
+    """A driver's name; the other keys are that driver's settings, which it checks itself."""
+
+    model_config = ConfigDict(extra="allow")
+    driver: str
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+class Rig(Document):
+    format: FormatOne = 1
+    name: str = "rig"
+    dome: DeviceEntry
+    camera: DeviceEntry
+    mounts: dict[str, DeviceEntry] = Field(default_factory=dict)
+    lights: LedLayout
+    max_on_s: Number = Field(5, gt=0, le=600)
+    """The longest that an LED stays lit, for a shot or for focusing."""
+    dome_radius_mm: Number | None = Field(None, gt=0)
+    scale_mm: Number | None = Field(None, gt=0)
+    """Millimetres per pixel."""
+    source: Path | None = Field(None, exclude=True)
+    """The profile's file. Paths in the profile are relative to it."""
+
+    @property
+    def folder(self) -> Path:
+        return self.source.parent if self.source else Path()
+
+    @property
+    def origin(self) -> str:
+        """How messages name the profile."""
+        return str(self.source or f"rig {self.name}")
+
+    @cached_property
+    def leds(self) -> tuple[Led, ...]:
+        """Light number n is `leds[n - 1]`."""
+        leds = self.lights.expand(self.folder)
+        address, uses = Counter(led.address for led in leds).most_common(1)[0]
+        if uses > 1:
+            raise RtilabError(f"{self.origin}: lights: {uses} lights have the address {address}")
+        return leds
+
+
+def load_rig(rig: PathLike | Rig) -> Rig:
+    """From a file, a bundled name, or `replay:STACK`, which plays a stored stack as if it were a dome."""
+    if isinstance(rig, Rig):
+        return rig
+    if str(rig).startswith(REPLAY_PREFIX):
+        return _replay_rig(Path(str(rig).removeprefix(REPLAY_PREFIX)).expanduser())
+    path = find_profile("rig", rig)
+    return validated(Rig, {"name": path.stem} | read_yaml(path) | {"source": path}, path)
+
+
+def _replay_rig(path: Path) -> Rig:
+    stack = open_stack(path)
+    profile = {
+        "name": f"replay of {path.resolve().name}",
+        "dome": {"driver": "simulated"},
+        "camera": {"driver": "replay", "stack": str(path.resolve())},
+        "lights": {"list": leds_of(stack.lights)},
+        "scale_mm": stack.scale_mm,
+    }
+    return validated(Rig, profile, path)

@@ -1,0 +1,129 @@
+"""An operator's sitting: one connected rig, and one object after another."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import date
+from itertools import count
+from pathlib import Path
+
+from rtilab.acquire.bench import Bench
+from rtilab.acquire.capture import Capture
+from rtilab.acquire.events import Event
+from rtilab.acquire.plan import Plan
+from rtilab.core.errors import explain
+from rtilab.core.text import as_file_name
+from rtilab.segment.options import Options
+
+
+@dataclass(frozen=True)
+class Connected:
+    dome: str
+    camera: str
+    exposure_s: float | None
+    limit_s: float
+
+
+@dataclass(frozen=True)
+class ObjectBegun:
+    folder: Path
+
+
+@dataclass(frozen=True)
+class JobFailed:
+    message: str
+
+
+SessionEvent = Event | Connected | ObjectBegun | JobFailed
+
+
+def folder_for(home: Path, name: str) -> Path:
+    """A new folder's path, from today's date and the object's name."""
+    stem = f"{date.today()}-{as_file_name(name) or 'object'}"
+    return next(path for n in count(1) if not (path := home / f"{stem}{f'-{n}' if n > 1 else ''}").exists())
+
+
+class Session:
+    """No method but `close` blocks: device work runs in order on one thread and reports to `emit`."""
+
+    def __init__(self, bench: Bench, home: Path, emit: Callable[[SessionEvent], None]) -> None:
+        self.bench, self.home, self._emit = bench, home, emit
+        self.capture: Capture | None = None
+        self._devices = ThreadPoolExecutor(1, thread_name_prefix="devices")
+        self._is_open = self._is_closing = False
+
+    def submit(self, job: Callable[[], object]) -> Future[None]:
+        """Run `job` with the rig connected, once earlier jobs are done."""
+
+        def guarded() -> None:
+            try:
+                if not self._is_closing:
+                    self._connect()
+                    job()
+            except Exception as error:
+                self._emit(JobFailed(explain(error)))
+
+        return self._devices.submit(guarded)
+
+    def _connect(self) -> None:
+        if not self._is_open:
+            bench = self.bench.open()
+            self._is_open = True
+            exposure = bench.camera.exposure_s()
+            self._emit(
+                Connected(bench.dome.describe(), bench.camera.describe(), exposure, bench.lamp.limit_s)
+            )
+
+    def connect(self) -> None:
+        self.submit(lambda: None)
+
+    def begin(self, plan: Plan) -> None:
+        """Shoot a new object into a folder of its own."""
+
+        def job() -> None:
+            folder = folder_for(self.home, plan.object.name)
+            self.capture = Capture(plan, self.bench, folder, subscribers=[self._emit], attended=True)
+            self._emit(ObjectBegun(folder))
+            self._shoot()
+
+        self.end_object()
+        self.submit(job)
+
+    def carry_on(self) -> None:
+        """Shoot whatever the current object still lacks."""
+        self.submit(self._shoot)
+
+    def _shoot(self) -> None:
+        if self.capture and self.capture.runner.has_work and not self._is_closing:
+            self.capture.shoot()
+
+    def retake(self, index: int) -> None:
+        if self.capture:
+            self.capture.runner.retake(index)
+            self.carry_on()
+
+    def choose(self, options: Options) -> None:
+        if self.capture:
+            self.capture.choose(options)
+
+    def probe(self, x: int, y: int) -> None:
+        if self.capture:
+            self.capture.live.probe(x, y)
+
+    def end_object(self) -> None:
+        """Let go of the current object, so that later choices no longer change its results."""
+        capture, self.capture = self.capture, None
+        if capture:
+            self._devices.submit(capture.close)
+
+    def close(self) -> None:
+        """End any run, darken the dome, and wait for a map that is being saved."""
+        self._is_closing = True
+        if self.capture:
+            self.capture.runner.abort()
+        self._devices.shutdown()
+        try:
+            self.bench.close()
+        finally:
+            if self.capture:
+                self.capture.close()

@@ -1,0 +1,27 @@
+"""Arguments that several commands share, so that like things have like names."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+StackArgument = Annotated[
+    Path,
+    Argument(
+        metavar="STACK", help="A capture folder, a folder of images with a light list, or a light list."
+    ),
+]
+OutFolder = Annotated[Path, Option("-o", "--out", metavar="DIR", help="The folder to write.")]
+OutFile = Annotated[Path, Option("-o", "--out", metavar="FILE", help="The file to write.")]
+RigOption = Annotated[str, Option("--rig", metavar="RIG", help="A rig profile, 'simulated' or replay:STACK.")]
+Roi = Annotated[str | None, Option("--roi", metavar="X,Y,W,H", help="Work on this rectangle only.")]
+Mask = Annotated[
+    Path | None, Option("--mask", metavar="FILE", help="A frame-sized image, white where to work.")
+]
+EncodingOption = Annotated[
+    str | None,
+    Option("--encoding", metavar="NAME", help="srgb, linear or a gamma; overrides the files' own."),
+]
+Scale = Annotated[float | None, Option("--scale", metavar="MM", help="Millimetres per pixel.")]
+Seed = Annotated[int | None, Option("--seed", metavar="N", help="Seed of the random choices.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]

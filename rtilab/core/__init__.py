@@ -1,0 +1,1 @@
+"""What every layer needs: errors, progress, threads, kernels, files and YAML documents."""

@@ -1,0 +1,142 @@
+"""YAML files read into frozen models that reject what they do not know."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from rtilab.core.errors import RtilabError, some, unknown
+from rtilab.core.files import read_text, write_durably
+
+MAX_NESTING = 20
+
+
+def _decimal_comma(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    if not isinstance(value, str):
+        return value
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", value):
+        raise ValueError(f"'{value}' could be a fraction or thousands; write it with a point or no comma")
+    return value.replace(",", ".")
+
+
+def one_of(*valid: str) -> BeforeValidator:
+    """For a Literal field: ignore letter case, and name the nearest choice after a slip."""
+
+    def check(value: object) -> object:
+        if (lowered := str(value).strip().lower()) not in valid:
+            raise ValueError(unknown("value", str(value), valid))
+        return lowered
+
+    return BeforeValidator(check)
+
+
+def _known_format(value: object) -> object:
+    if value != 1:
+        raise ValueError(f"is {value}, but this release reads format 1; upgrade rtilab")
+    return value
+
+
+Number = Annotated[float, BeforeValidator(_decimal_comma)]
+FormatOne = Annotated[int, BeforeValidator(_known_format)]
+
+
+class Document(BaseModel):
+    """Base of every profile and stored YAML file. Keys may be in any letter case."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        tidy = {str(key).lower().replace("-", "_"): value for key, value in data.items()}
+        if len(tidy) < len(data):
+            raise ValueError("a key is given twice, in different spellings")
+        if cls.model_config["extra"] == "forbid":
+            for key in tidy.keys() - cls.model_fields.keys():
+                raise ValueError(unknown("key", key, cls.model_fields))
+        return tidy
+
+
+D = TypeVar("D", bound=Document)
+
+
+def validated(model: type[D], data: object, source: object = "", under: str = "") -> D:
+    """Build `model` from plain data. A mistake is reported with `source` and the key's path."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors():
+            key = ".".join(str(part) for part in (under, *problem["loc"]) if part != "")
+            message = problem["msg"].removeprefix("Value error, ").replace("Field required", "is missing")
+            problems.append(f"{key}: {message}" if key else message)
+        raise RtilabError(f"{source}{': ' if source else ''}{some(problems, 3, '; ')}") from None
+
+
+def _mistake(problem: str, place: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=place.start_mark)
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise _mistake(f"'{key.value}' is given twice", key)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+# YAML 1.1 reads 010 as eight, 1:30 as ninety and a date as an object; people mean none of these.
+_Loader.add_constructor(
+    "tag:yaml.org,2002:int",
+    lambda _, node: int(node.value) if re.fullmatch(r"[-+]?(0|[1-9]\d{0,17})", node.value) else node.value,
+)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+
+
+def _check_structure(text: str) -> None:
+    depth = 0
+    for step in yaml.parse(text, _Loader):
+        depth += isinstance(step, yaml.CollectionStartEvent) - isinstance(step, yaml.CollectionEndEvent)
+        if depth > MAX_NESTING:
+            raise _mistake(f"nested more than {MAX_NESTING} deep", step)
+        # A few lines of aliases can expand to gigabytes.
+        if isinstance(step, yaml.AliasEvent):
+            raise _mistake("aliases (*name) are not supported", step)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    try:
+        _check_structure(text)
+        data = yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line if error.problem_mark else 0
+        tabbed = "\t" in "".join(text.splitlines()[line : line + 1])
+        hint = " (indent with spaces, not tabs)" if tabbed else ""
+        raise RtilabError(f"{path}, line {line + 1}: {error.problem}{hint}") from None
+    except yaml.YAMLError:
+        raise RtilabError(f"{path}: not a YAML text file") from None
+    if not isinstance(data, dict):
+        raise RtilabError(f"{path}: expected lines of 'key: value'")
+    return data
+
+
+def read_document(model: type[D], path: Path) -> D:
+    return validated(model, read_yaml(path), path)
+
+
+def write_document(path: Path, document: Document) -> None:
+    data = document.model_dump(mode="json", exclude_none=True)
+    text = yaml.safe_dump(data, sort_keys=False, allow_unicode=True, default_flow_style=None, width=110)
+    write_durably(path, text.encode())

@@ -1,0 +1,119 @@
+"""Reading typed text, and writing so that a failure leaves what was there."""
+
+import csv
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from rtilab.core.errors import RtilabError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+MAX_TEXT_BYTES = 4 << 20
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """UTF-8, or whichever encoding a byte order mark declares."""
+    with path.open("rb") as file:
+        data = file.read(limit + 1)
+    if len(data) > limit:
+        raise RtilabError(f"{path}: larger than the {limit >> 20} MiB allowed for this kind of file")
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _partial_name() -> str:
+    return f".partial-{uuid.uuid4().hex[:8]}"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which becomes `path` if the block succeeds."""
+    if path.is_dir():
+        raise RtilabError(f"{path} is a folder; give a file name")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(_partial_name() + path.suffix)
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def check_output_folder(folder: PathLike) -> None:
+    """Refuse before long work a folder that could not be written after it."""
+    existing = next(path for path in (Path(folder), *Path(folder).absolute().parents) if path.exists())
+    if not existing.is_dir():
+        raise RtilabError(f"{existing} is a file; give a folder")
+    if not os.access(existing, os.W_OK):
+        raise RtilabError(f"{existing} is read-only")
+
+
+@contextmanager
+def filling(folder: Path, stale: Iterable[str] = ()) -> Iterator[Path]:
+    """Yield a scratch folder whose entries move into `folder` if the block succeeds.
+
+    Entries of `folder` that match a pattern in `stale` are removed then: they belong to the old result.
+    """
+    check_output_folder(folder)
+    scratch = folder / _partial_name()
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        fresh = list(scratch.iterdir())
+        old = {path for pattern in stale for path in folder.glob(pattern)}
+        for path in old | {folder / new.name for new in fresh if new.is_dir()}:
+            if path.exists():
+                path.replace(scratch / _partial_name())
+        for path in fresh:
+            path.replace(folder / path.name)
+    finally:
+        shutil.rmtree(scratch)
+
+
+def sync_folder(folder: Path) -> None:
+    """Put a folder's new and renamed entries on the disk. Windows has no such call."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def write_durably(path: Path, data: bytes) -> None:
+    """After a crash or power cut, `path` is either as it was or holds all of `data`."""
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    sync_folder(path.parent)
+
+
+def write_json(path: Path, document: object) -> None:
+    path.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def _as_cell(value: object) -> object:
+    # A leading apostrophe stops a spreadsheet from running the text as a formula.
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
+
+
+def write_csv(path: Path, rows: Iterable[Mapping[str, object]]) -> None:
+    """One column for every key of any row."""
+    rows = list(rows)
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_as_cell, columns))
+        writer.writerows([_as_cell(row.get(column)) for column in columns] for row in rows)

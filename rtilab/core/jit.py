@@ -1,0 +1,39 @@
+"""How hot loops are compiled.
+
+Kernels are serial and release the GIL; `thread_map` runs them on tiles. Numba's own thread pool is
+avoided because its default backend aborts when two Python threads enter it.
+
+Numba's cache only notices changes to a kernel's own file: keep a kernel and those it calls together.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from rtilab.core.progress import announce
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Everything in fastmath except the promise that no value is NaN or infinite.
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+
+
+def kernel(function: F) -> F:
+    return cast(F, numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function))
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    announced = False
+
+    def on_start(self, _: object) -> None:
+        if not self.announced:
+            self.announced = True
+            announce("Compiling for this machine; later runs skip this.")
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

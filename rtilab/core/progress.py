@@ -1,0 +1,49 @@
+"""Long work reports here; whoever shows progress listens."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
+Listener = Callable[[str, int, int], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_hearers: list[Callable[[str], None]] = []
+
+
+@contextmanager
+def reporting(listener: Listener | None) -> Iterator[None]:
+    """Call `listener(task, done, total)` as the work inside the block advances."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def report(task: str, done: int, total: int) -> None:
+    if task and (listener := _listener.get()):
+        listener(task, done, total)
+
+
+def track(items: Iterable[T], task: str, total: int) -> Iterator[T]:
+    report(task, 0, total)
+    for done, item in enumerate(items, 1):
+        yield item
+        report(task, done, total)
+
+
+def announce(message: str) -> None:
+    """Tell the user something in passing, from any thread."""
+    for hearer in _hearers:
+        hearer(message)
+
+
+@contextmanager
+def announcing(hearer: Callable[[str], None]) -> Iterator[None]:
+    _hearers.append(hearer)
+    try:
+        yield
+    finally:
+        _hearers.remove(hearer)

@@ -1,0 +1,207 @@
+"""Live segmentation on a thread of its own, so that it never delays the camera or the screen."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+from rtilab.core.errors import RtilabError, explain
+from rtilab.core.progress import reporting
+from rtilab.core.threads import thread_count, thread_map
+from rtilab.segment.api import segment_planes, segment_stack
+from rtilab.segment.live import LiveMap, MapUpdate
+from rtilab.segment.methods import load_method, needs_colour
+from rtilab.segment.options import Options
+from rtilab.segment.result import Segmentation
+from rtilab.stack.frame_preview import FramePreview, preview_frame
+from rtilab.stack.lights import Lights
+from rtilab.stack.planes import Planes
+from rtilab.stack.region import Region
+from rtilab.stack.stack import Stack
+
+
+@dataclass(frozen=True)
+class AnalysisProgress:
+    task: str
+    done: int
+    total: int
+
+
+@dataclass(frozen=True)
+class AnalysisFailed:
+    message: str
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    x: int
+    y: int
+    signal: Array
+    lights: Lights
+
+
+AnalysisEvent = FramePreview | MapUpdate | Segmentation | Probe | AnalysisProgress | AnalysisFailed
+
+
+@dataclass(frozen=True, eq=False)
+class _Finish:
+    stack: Stack
+    out: Path | None
+    result: Future[Segmentation]
+
+
+class LiveSegmenter:
+    """Every method returns at once, and results go to `emit`. Stale previews are skipped, frames never."""
+
+    def __init__(
+        self,
+        lights: Lights,
+        open_frame: Callable[[int], Stack],
+        options: Options,
+        emit: Callable[[AnalysisEvent], None],
+    ) -> None:
+        """`lights` are all that are planned; `open_frame(index)` is a stack of just that frame."""
+        self.options = options
+        self._lights, self._open_frame, self._emit = lights, open_frame, emit
+        self._planes: Planes | None = None
+        self._map: LiveMap | None = None
+        self._scale_mm: float | None = None
+        self._requests = threading.Condition()
+        self._announced: set[int] = set()
+        self._waiting: list[int] = []
+        self._probes: list[tuple[int, int]] = []
+        self._finishes: list[_Finish] = []
+        self._must_reload = self._must_update = self._is_closed = False
+        self._thread = threading.Thread(target=self._serve, name="live segmentation", daemon=True)
+        self._thread.start()
+
+    def add(self, index: int) -> None:
+        """A frame is on disk. Adding one again means that it was retaken."""
+        with self._requests:
+            if index in self._announced:
+                self._must_reload, self._waiting = True, sorted(self._announced - {index})
+            self._announced.add(index)
+            self._waiting.append(index)
+            self._requests.notify()
+
+    def choose(self, options: Options) -> None:
+        with self._requests:
+            self.options, self._must_update = options, True
+            self._requests.notify()
+
+    def probe(self, x: int, y: int) -> None:
+        """Ask for the signal of a pixel of the frame."""
+        with self._requests:
+            self._probes.append((x, y))
+            self._requests.notify()
+
+    def finish(self, stack: Stack, out: Path | None) -> Future[Segmentation]:
+        """Make the full-resolution map of `stack`, whose frames have all been added, and save it in `out`."""
+        request = _Finish(stack, out, Future())
+        with self._requests:
+            self._finishes.append(request)
+            self._requests.notify()
+        return request.result
+
+    def close(self, wait: bool = False) -> None:
+        """Stop, once any full-resolution map that was asked for is saved."""
+        with self._requests:
+            self._is_closed = True
+            self._requests.notify()
+        if wait:
+            self._thread.join()
+
+    def _serve(self) -> None:
+        with reporting(lambda *step: self._emit(AnalysisProgress(*step))):
+            job: Callable[[], object] | None = lambda: load_method(self.options)  # noqa: E731
+            while job:
+                try:
+                    job()
+                except Exception as error:
+                    self._emit(AnalysisFailed(explain(error)))
+                job = self._next_job()
+        self._planes = self._map = None
+
+    def _next_job(self) -> Callable[[], None] | None:
+        with self._requests:
+            while self._finishes or not self._is_closed:
+                if self._must_reload:
+                    self._planes, self._map, self._must_reload = None, None, False
+                if self._probes:
+                    point, self._probes = self._probes[-1], []
+                    return lambda: self._probe(*point)
+                if self._must_update:
+                    self._must_update = False
+                    return self._update_map
+                if self._waiting:
+                    size = 2 * thread_count()
+                    batch, self._waiting = self._waiting[:size], self._waiting[size:]
+                    return lambda: self._take(batch)
+                if self._finishes:
+                    finishes, self._finishes = self._finishes, []
+                    return lambda: self._finish(finishes)
+                self._requests.wait()
+        return None
+
+    def _take(self, indices: list[int]) -> None:
+        frames = {index: self._open_frame(index) for index in indices}
+        newest = frames[indices[-1]]
+        if self._planes is None:
+            whole = Region(0, 0, newest.info.width, newest.info.height)
+            self._planes = Planes(newest.info, self._lights, whole, colour=True)
+        planes, self._scale_mm = self._planes, newest.scale_mm
+
+        def decode(index: int) -> None:
+            if frames[index].info != planes.info:
+                raise RtilabError(f"frame {index + 1} is {frames[index].info.layout}, unlike the others")
+            image = frames[index].read(0)
+            if index == indices[-1]:
+                self._emit(preview_frame(index, image, planes.info))
+            planes.add(index, image)
+
+        thread_map(decode, frames)
+        # The last frame's preview would only delay the full map.
+        if self._waiting or not self._finishes:
+            self._update_map()
+
+    def _live_map(self, planes: Planes) -> LiveMap:
+        options = self.options
+        if self._map is None or self._map.options != options:
+            self._map = LiveMap(planes, options, self._scale_mm)
+        return self._map
+
+    def _update_map(self) -> None:
+        if self._planes and (update := self._live_map(self._planes).update()):
+            self._emit(update)
+
+    def _probe(self, x: int, y: int) -> None:
+        if self._planes:
+            signal = self._planes.linear(self._planes.at(np.array([y]), np.array([x])))[:, 0]
+            self._emit(Probe(x, y, signal, self._planes.lights))
+
+    def _finish(self, requests: list[_Finish]) -> None:
+        try:
+            result = self._full_map(requests[-1].stack)
+            for out in {request.out for request in requests if request.out}:
+                result.save(out)
+        except Exception as error:
+            for request in requests:
+                request.result.set_exception(error)
+            raise
+        self._emit(result)
+        for request in requests:
+            request.result.set_result(result)
+
+    def _full_map(self, stack: Stack) -> Segmentation:
+        if self._planes is None or len(self._planes.indices) != len(stack):
+            return segment_stack(stack, **dict(self.options))
+        live = self._live_map(self._planes)
+        planes = live.planes
+        # A JPEG decoded straight to grey can differ by one level from its colour planes made grey.
+        if planes.has_colour and not needs_colour(live.options):
+            planes = Planes.read(stack, planes.region, colour=False)
+        return segment_planes(stack, planes, live.inside, live.options, live.colours_for)

@@ -1,0 +1,1 @@
+"""Lights, image decoding, the capture folder and tiles."""

@@ -1,0 +1,130 @@
+"""Inspect and decode single JPEG, PNG and TIFF files. The orientation tag is ignored."""
+
+import mmap
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+
+from rtilab.core.arrays import Array
+from rtilab.core.errors import RtilabError
+from rtilab.stack.encoding import LINEAR, SRGB, Encoding, gamma_encoding, profile_encoding
+
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff"}
+MAX_PIXELS = 250_000_000
+_SIGNATURES = {b"\xff\xd8": "jpeg", b"\x89P": "png", b"II": "tiff", b"MM": "tiff"}
+
+
+@dataclass(frozen=True)
+class ImageInfo:
+    width: int
+    height: int
+    is_colour: bool
+    dtype: np.dtype
+    """Of the array that `read_image` returns."""
+    encoding: Encoding
+
+    @property
+    def layout(self) -> str:
+        depth = "float" if self.dtype.kind == "f" else f"{8 * self.dtype.itemsize}-bit"
+        return f"{self.width} × {self.height} {depth} {'colour' if self.is_colour else 'grey'}"
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[str]:
+    """Yield the file's real format, and word whatever a decoder raises."""
+    with path.open("rb") as file:
+        signature = file.read(2)
+    if signature not in _SIGNATURES:
+        raise RtilabError(f"{path} is {'not a JPEG, PNG or TIFF image' if signature else 'empty'}")
+    try:
+        yield _SIGNATURES[signature]
+    except (OSError, ValueError, RuntimeError, SyntaxError, LookupError, TypeError, struct.error) as error:
+        raise RtilabError(f"{path} is damaged or truncated ({error})") from None
+
+
+def inspect_image(path: Path) -> ImageInfo:
+    """Read the header and check that the file is whole, without decoding it."""
+    with _opened(path) as kind:
+        info = _inspect_tiff(path) if kind == "tiff" else _inspect_jpeg_or_png(path, kind)
+    if not 0 < info.width * info.height <= MAX_PIXELS:
+        raise RtilabError(f"{path} is {info.width} × {info.height}; the limit is {MAX_PIXELS // 10**6} MP")
+    return info
+
+
+def _encoding(profile: bytes | None, dtype: np.dtype) -> Encoding:
+    return profile_encoding(profile) if profile else SRGB if dtype == np.uint8 else LINEAR
+
+
+def _inspect_jpeg_or_png(path: Path, kind: str) -> ImageInfo:
+    from PIL.JpegImagePlugin import JpegImageFile
+    from PIL.PngImagePlugin import PngImageFile
+
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        image = JpegImageFile(file) if kind == "jpeg" else PngImageFile(file)
+        # The search starts after the header, whose thumbnail has an end marker of its own.
+        if data.rfind(b"\xff\xd9" if kind == "jpeg" else b"IEND\xaeB`\x82", file.tell()) < 0:
+            raise RtilabError(f"{path} is truncated")
+        dtype = np.dtype(np.uint16 if kind == "png" and data[24] == 16 else np.uint8)
+        is_colour = bool(data[25] & 2) if kind == "png" else image.mode != "L"
+    if image.mode == "CMYK":
+        raise RtilabError(f"{path} is CMYK; save it as RGB")
+    encoding = _encoding(image.info.get("icc_profile"), dtype)
+    if "icc_profile" not in image.info:
+        if "srgb" in image.info:
+            encoding = SRGB
+        elif gamma := image.info.get("gamma"):
+            encoding = gamma_encoding(1 / gamma)
+    return ImageInfo(image.width, image.height, is_colour, dtype, encoding)
+
+
+def _inspect_tiff(path: Path) -> ImageInfo:
+    import tifffile
+
+    with tifffile.TiffFile(path) as file:
+        page = file.pages.first
+        if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > path.stat().st_size:
+            raise RtilabError(f"{path} is truncated")
+        dtype = np.dtype(np.float32 if page.dtype and page.dtype.kind == "f" else page.dtype)
+        if dtype not in (np.uint8, np.uint16, np.float32) or page.photometric not in (1, 2, 6):
+            raise RtilabError(f"{path} is not grey or RGB in 8 bits, 16 bits or float")
+        encoding = _encoding(page.iccprofile, dtype)
+        return ImageInfo(page.imagewidth, page.imagelength, page.samplesperpixel >= 3, dtype, encoding)
+
+
+def read_image(path: Path, *, grey: bool = False) -> Array:
+    """Stored values as H × W or H × W × 3, in uint8, uint16 or float32. Alpha is dropped."""
+    with _opened(path) as kind:
+        if kind == "jpeg":
+            image = imagecodecs.jpeg8_decode(path.read_bytes(), outcolorspace="GRAYSCALE" if grey else None)
+        else:
+            image = imagecodecs.png_decode(path.read_bytes()) if kind == "png" else _read_tiff(path)
+    if image.ndim == 3:
+        image = np.ascontiguousarray(image[..., :3] if image.shape[2] >= 3 else image[..., 0])
+    if grey and image.ndim == 3:
+        from rtilab.stack.pixels import to_grey
+
+        return to_grey(image)
+    return image
+
+
+def _read_tiff(path: Path) -> Array:
+    import tifffile
+
+    with tifffile.TiffFile(path) as file:
+        page = file.pages.first
+        image = page.asarray(maxworkers=1)
+    if page.axes.startswith("S"):
+        image = np.moveaxis(image, 0, -1)
+    if image.dtype.kind == "f":
+        return np.nan_to_num(image.astype(np.float32, copy=False), copy=False, posinf=0, neginf=0)
+    return image << (8 * image.itemsize - page.bitspersample) if page.bitspersample % 8 else image
+
+
+def write_png(path: Path, image: Array) -> None:
+    # Run-length matching is several times faster than zlib's default and nearly as small on photographs.
+    path.write_bytes(imagecodecs.png_encode(np.ascontiguousarray(image), level=1, strategy=3, filter=16))

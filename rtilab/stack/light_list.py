@@ -1,0 +1,153 @@
+"""Read .lp and .dome light lists, and write .lp."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+from rtilab.core.errors import RtilabError, some
+from rtilab.core.files import read_text
+from rtilab.stack.lights import Lights
+
+MAX_LIGHTS = 5000
+MAX_LINE = 2000
+# Measured lights scatter a little below the horizon; further down, the axes must be wrong.
+LOWEST_Z = -0.2
+
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_COUNT = re.compile(r"(\d{1,9})([.,]0+)?([\s;,]+\d+)?")
+# Tried in turn. A bare comma comes last because it may be a decimal comma.
+_SEPARATORS = [re.compile(pattern) for pattern in (r"\s*[;|]\s*", r",?\s+", r"\s*,\s*")]
+
+
+@dataclass(frozen=True)
+class LightList:
+    path: Path
+    lights: Lights
+    names: tuple[str, ...] | None = None
+    """The image that each row names; None if the list names none."""
+    lines: tuple[int, ...] = ()
+    declared: int | None = None
+    """The count that the list begins with."""
+    image_width_mm: float | None = None
+    notes: tuple[str, ...] = ()
+
+
+def read_light_list(path: Path) -> LightList:
+    text = read_text(path)
+    is_dome = path.suffix.lower() in (".dome", ".relight")
+    return _checked(_parse_dome(path, text) if is_dome else _parse_lp(path, text))
+
+
+def format_lp(names: Sequence[str], directions: Array) -> str:
+    """The strict form that every RTI program reads."""
+    rows = [f"{name} {x:.6f} {y:.6f} {z:.6f}" for name, (x, y, z) in zip(names, directions, strict=True)]
+    return "\n".join([str(len(rows)), *rows]) + "\n"
+
+
+def _unquoted(field: str) -> str:
+    return field.strip().strip("\"'").replace("−", "-")
+
+
+def _parse_row(line: str) -> tuple[str, list[float]] | None:
+    """The last three fields are the direction; whatever precedes them is the name."""
+    for separator in _SEPARATORS:
+        cuts = list(separator.finditer(line))[-3:]
+        if len(cuts) < 2:
+            continue
+        name, rest = (line[: cuts[0].start()], line[cuts[0].end() :]) if len(cuts) == 3 else ("", line)
+        fields = [_unquoted(field) for field in separator.split(rest)]
+        if all(_NUMBER.fullmatch(field) for field in fields):
+            # "a.jpg,0,5,0,5,0,7" cannot be split with certainty.
+            if separator is _SEPARATORS[-1] and re.search(r",\s*[-+]?\d+$", name):
+                return None
+            return name.strip().strip("\"'"), [float(field.replace(",", ".")) for field in fields]
+    return None
+
+
+def _parse_lp(path: Path, text: str) -> LightList:
+    declared, count_line = None, 0
+    rows: list[tuple[int, str, list[float]]] = []
+    for number, raw in enumerate(text.splitlines(), 1):
+        if len(raw) > MAX_LINE:
+            raise RtilabError(f"{path}, line {number}: longer than {MAX_LINE} characters")
+        line = re.sub(r"\s#\s.*", "", raw).strip().strip(";,").strip()
+        if not line.strip("\"';, \t\x1a") or line.startswith(("#", "//")):
+            continue
+        if row := _parse_row(line):
+            rows.append((number, *row))
+        elif not rows and declared is None and (count := _COUNT.fullmatch(line.strip("\"';,"))):
+            declared, count_line = int(count[1]), number
+        elif rows or re.search(r"\d[.,]\d+[\s;,]+[-+]?\d", line):
+            raise RtilabError(f"{path}, line {number}: expected 'name x y z' but found '{line[:80]}'")
+        if len(rows) > MAX_LIGHTS:
+            raise RtilabError(f"{path}: more than {MAX_LIGHTS} lights")
+    if not rows:
+        raise RtilabError(f"{path}: no rows of 'name x y z'")
+    lines, names, vectors = zip(*rows, strict=True)
+    if declared is not None and len(rows) < declared:
+        raise RtilabError(
+            f"{path}, line {count_line}: declares {declared} lights, but the list ends after "
+            f"{len(rows)} at line {lines[-1]}"
+        )
+    if any(names) and not all(names):
+        raise RtilabError(f"{path}, line {lines[names.index('')]}: a file name or a number is missing")
+    lights = Lights(np.array(vectors), f"light list {path.name}")
+    return LightList(path, lights, names if any(names) else None, lines, declared)
+
+
+def _parse_dome(path: Path, text: str) -> LightList:
+    try:
+        document = json.loads(text)
+        dome = document.get("dome", document)
+        kind = str(dome.get("lightConfiguration", "directional")).lower()
+        located = {"spherical": "positionsSphere", "lights3d": "positions3d"}.get(kind, "")
+        positions = dome.get(located) or (dome.get("positions") if located else None)
+        images = [image for image in document.get("images", []) if not image.get("skip")]
+        points = [image["direction"] for image in images] or positions or dome.get("directions") or []
+        vectors = np.array([[float(point[axis]) for axis in "xyz"] for point in points])
+        names = tuple(str(image["filename"]) for image in images) or None
+        diameter, width = float(dome.get("domeDiameter", 0)), float(dome.get("imageWidth", 0))
+        offset = float(dome.get("verticalOffset", 0))
+    except json.JSONDecodeError as error:
+        raise RtilabError(f"{path}, line {error.lineno}: {error.msg}") from None
+    except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
+        raise RtilabError(f"{path}: not a RelightLab dome (a JSON object with x, y, z per light)") from None
+    if not 0 < len(vectors) <= MAX_LIGHTS:
+        raise RtilabError(f"{path}: holds {len(vectors)} lights; 1 to {MAX_LIGHTS} are supported")
+    distances = None
+    if points is positions and (kind == "lights3d" or diameter > 0):
+        distances = np.linalg.norm(vectors, axis=1)
+    elif kind == "spherical" and diameter > 0:
+        vectors = vectors * diameter / 2 + [0, 0, offset]
+        distances = np.linalg.norm(vectors, axis=1)
+    lights = Lights(vectors, f"dome file {path.name}", distances)
+    return LightList(path, lights, names, image_width_mm=width if width > 0 else None)
+
+
+def _checked(listed: LightList) -> LightList:
+    """Normalise the directions, refuse impossible ones and note the odd ones."""
+    vectors = listed.lights.directions
+    with np.errstate(over="ignore"):
+        lengths = np.linalg.norm(vectors, axis=1)
+    places = [f"line {line}" for line in listed.lines] or [f"light {i + 1}" for i in range(len(vectors))]
+    for index in np.flatnonzero(~np.isfinite(lengths) | (lengths < 1e-6)):
+        raise RtilabError(f"{listed.path}, {places[index]}: the direction has no usable length")
+    directions = vectors / lengths[:, None]
+    for index in np.flatnonzero(directions[:, 2] < LOWEST_Z):
+        raise RtilabError(f"{listed.path}, {places[index]}: the light is under the table (z is negative)")
+    notes = []
+    odd = [places[index] for index in np.flatnonzero(abs(lengths - 1) > 0.05)]
+    if odd and listed.lights.distances_mm is None:
+        notes.append(f"{listed.path.name}: directions not of unit length were normalised ({some(odd, 4)})")
+    alike = defaultdict(list)
+    for place, rounded in zip(places, directions.round(4).tolist(), strict=True):
+        alike[tuple(rounded)].append(place)
+    if repeats := [" = ".join(group) for group in alike.values() if len(group) > 1]:
+        notes.append(f"{listed.path.name}: a light is repeated ({some(repeats, 4)})")
+    return replace(listed, lights=replace(listed.lights, directions=directions), notes=tuple(notes))

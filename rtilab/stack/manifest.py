@@ -1,0 +1,50 @@
+"""capture.yaml: what was to be shot, and with what. It is written once."""
+
+from typing import Any
+
+import numpy as np
+
+from rtilab.core.documents import Document, FormatOne
+from rtilab.stack.lights import Lights
+
+
+class Shot(Document):
+    """One planned frame."""
+
+    light: int
+    """The rig's number for the LED."""
+    direction: tuple[float, float, float]
+    band: str = "white"
+    distance_mm: float | None = None
+    gain: float | None = None
+    angles: dict[str, float] | None = None
+    """Where each rotation mount is sent first, in degrees."""
+
+
+class Subject(Document):
+    name: str = ""
+    notes: str = ""
+
+
+class Manifest(Document):
+    format: FormatOne = 1
+    rtilab: str
+    created: str
+    object: Subject
+    plan: dict[str, Any]
+    rig: dict[str, Any]
+    camera: dict[str, str]
+    light_source: str
+    scale_mm: float | None = None
+    shots: tuple[Shot, ...]
+    """In the order of the light list, whatever the shooting order."""
+
+    @property
+    def lights(self) -> Lights:
+        distances, gains = [shot.distance_mm for shot in self.shots], [shot.gain for shot in self.shots]
+        return Lights(
+            np.array([shot.direction for shot in self.shots]),
+            self.light_source,
+            np.array(distances) if all(distances) else None,
+            np.array(gains) if all(gains) else None,
+        )

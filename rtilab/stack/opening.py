@@ -1,0 +1,59 @@
+"""Open whatever a user calls a stack."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+from rtilab.core.errors import RtilabError, some
+from rtilab.core.files import PathLike
+from rtilab.stack.encoding import Encoding, named_encoding
+from rtilab.stack.light_list import read_light_list
+from rtilab.stack.matching import pair_with_images
+from rtilab.stack.stack import Stack, common_info
+
+MANIFEST = "capture.yaml"
+
+
+def open_stack(source: PathLike | Stack, *, encoding: str | None = None, scale: float | None = None) -> Stack:
+    """Open a capture folder, a folder of images with a light list, or a light list.
+
+    `encoding` (`srgb`, `linear` or a gamma) overrides the files' own. `scale` is in mm per pixel.
+    """
+    if scale is not None and not 0 < scale < math.inf:
+        raise RtilabError(f"the scale is millimetres per pixel and must be above 0, not {scale}")
+    forced = named_encoding(encoding) if encoding else None
+    stack = source if isinstance(source, Stack) else _open_path(Path(source), forced)
+    info = replace(stack.info, encoding=forced or stack.info.encoding)
+    return replace(stack, info=info, scale_mm=scale or stack.scale_mm)
+
+
+def light_lists_in(folder: Path) -> list[Path]:
+    """The folder's .lp files, or failing that its .dome files."""
+    files = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    lp, dome = ([path for path in files if path.suffix.lower() == suffix] for suffix in (".lp", ".dome"))
+    return lp or dome
+
+
+def _open_path(path: Path, encoding: Encoding | None) -> Stack:
+    if not path.exists():
+        raise RtilabError(f"{path} does not exist")
+    if (path / MANIFEST).is_file():
+        from rtilab.stack.capture_folder import CaptureFolder
+
+        return CaptureFolder(path).stack(encoding)
+    listed = read_light_list(_only_list(path) if path.is_dir() else path)
+    pairing = pair_with_images(listed)
+    # In name order, a result does not depend on the order of the rows.
+    frames, rows = zip(*sorted(zip(pairing.paths, pairing.rows, strict=True)), strict=True)
+    info = common_info(frames, encoding)
+    scale = listed.image_width_mm / info.width if listed.image_width_mm else None
+    return Stack(path, frames, listed.lights.pick(rows), info, scale, (*listed.notes, *pairing.notes))
+
+
+def _only_list(folder: Path) -> Path:
+    lists = light_lists_in(folder)
+    if not lists:
+        raise RtilabError(f"{folder} holds no light list (.lp or .dome) and is not a capture folder")
+    if len(lists) > 1:
+        raise RtilabError(f"{folder} holds several light lists ({some([p.name for p in lists])}); name one")
+    return lists[0]

@@ -1,0 +1,37 @@
+"""Small sRGB pictures of a stack, for people to look at."""
+
+import math
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+from rtilab.stack.encoding import to_display
+from rtilab.stack.planes import Planes
+
+
+def factor_for_side(shape: tuple[int, ...], side: int) -> int:
+    """The least shrinking that brings an image within `side` pixels both ways."""
+    return math.ceil(max(shape[:2]) / side)
+
+
+def as_rgb(image: Array) -> Array:
+    return image if image.ndim == 3 else np.repeat(image[..., None], 3, axis=2)
+
+
+def brightened(linear: Array) -> Array:
+    """8-bit sRGB, exposed so that nearly all of the picture is below white."""
+    sparse = linear[:: 1 + len(linear) // 200, :: 1 + linear.shape[1] // 200]
+    return to_display(linear / np.float32(max(np.percentile(sparse, 99.5), 1e-6)))
+
+
+def mean_picture(planes: Planes, factor: int) -> Array:
+    """The mean photograph in 8 bits: colour if the planes hold it, else grey."""
+    if (colour := planes.colour(factor)) is not None:
+        return brightened(colour)
+    every = slice(None, None, factor)
+    # A few lights from all round already look like the mean.
+    chosen = planes.indices[:: 1 + len(planes.indices) // 9]
+    total = np.zeros(planes.plane(chosen[0], every, every).shape, np.float32)
+    for index in chosen:
+        total += planes.encoding.to_linear(planes.plane(index, every, every))
+    return brightened(total)

@@ -1,0 +1,56 @@
+"""Per-pixel kernels on whole frames."""
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+from rtilab.core.jit import kernel
+
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+"""JPEG's weights, so that grey means the same whichever way a frame was decoded."""
+
+
+@kernel
+def _weigh_channels(rgb: Array, rounding: float, grey: Array) -> None:
+    for i in range(grey.size):
+        red, green, blue = np.float32(rgb[3 * i]), np.float32(rgb[3 * i + 1]), np.float32(rgb[3 * i + 2])
+        grey[i] = LUMA[0] * red + LUMA[1] * green + LUMA[2] * blue + np.float32(rounding)
+
+
+def to_grey(rgb: Array) -> Array:
+    grey = np.empty(rgb.shape[:2], rgb.dtype)
+    _weigh_channels(rgb.ravel(), 0.5 if rgb.dtype.kind == "u" else 0.0, grey.ravel())
+    return grey
+
+
+@kernel
+def _box_means(rows: Array, table: Array, factor: int, channels: int, out: Array) -> None:
+    height, length = rows.shape
+    width = length // channels
+    sums = np.empty(length, np.float32)
+    for y in range(out.shape[0]):
+        top, bottom = y * factor, min((y + 1) * factor, height)
+        sums[:] = 0
+        for row in range(top, bottom):
+            values = rows[row]
+            if table.size:
+                for i in range(length):
+                    sums[i] += table[np.uint16(values[i])]
+            else:
+                for i in range(length):
+                    sums[i] += values[i]
+        for x in range(out.shape[1]):
+            left, right = x * factor, min((x + 1) * factor, width)
+            for channel in range(channels):
+                total = np.float32(0)
+                for column in range(left, right):
+                    total += sums[column * channels + channel]
+                out[y, x, channel] = total / ((bottom - top) * (right - left))
+
+
+def shrink(image: Array, factor: int, table: Array | None = None) -> Array:
+    """Float32 means of `factor` × `factor` boxes, of `table[image]` if given. Edge boxes may be partial."""
+    height, width = image.shape[:2]
+    out = np.empty((-(-height // factor), -(-width // factor), image[0, 0].size), np.float32)
+    rows = np.ascontiguousarray(image).reshape(height, -1)
+    _box_means(rows, np.zeros(0, np.float32) if table is None else table, factor, out.shape[2], out)
+    return out if image.ndim == 3 else out[..., 0]

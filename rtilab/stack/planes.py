@@ -1,0 +1,148 @@
+"""A stack decoded for analysis: a grey plane per light, and the mean colour."""
+
+import copy
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+from rtilab.core.threads import row_bands, thread_map
+from rtilab.stack.encoding import LINEAR, full_scale
+from rtilab.stack.frame_store import FrameStore
+from rtilab.stack.images import ImageInfo
+from rtilab.stack.lights import Lights
+from rtilab.stack.region import Region
+from rtilab.stack.stack import Stack
+
+ALL = slice(None)
+
+
+@dataclass(frozen=True, eq=False)
+class Raster:
+    """Part of a stack in linear light, small enough to hold as floats."""
+
+    signals: Array
+    """N × H × W, with each light's gain divided out."""
+    colour: Array | None
+    """H × W × 3: the mean photograph; None for grey stacks."""
+    lights: Lights
+
+
+class Planes:
+    """Grey planes of a region, in stored values. Frames may be added in any order, from any thread.
+
+    Rows and columns are counted from the region's corner.
+    """
+
+    def __init__(self, info: ImageInfo, lights: Lights, region: Region, *, colour: bool) -> None:
+        self.info, self.region = info, region
+        self._all_lights, self._stored_region = lights, region
+        is_float = info.dtype.kind == "f"
+        self.encoding = LINEAR if is_float else info.encoding
+        """Of the planes; float frames are made linear as they are added."""
+        self.table = self.encoding.table(info.dtype)
+        self._store = FrameStore(self.shape, info.dtype)
+        # Whole-number sums do not depend on the order in which frames arrive.
+        total = np.float64 if is_float else np.min_scalar_type(len(lights) * int(full_scale(info.dtype)))
+        self._colour_sum = np.zeros((*self.shape, 3), total) if colour and info.is_colour else None
+        self._sum_locks = [(band, threading.Lock()) for band in row_bands(*self.shape, pixels=1 << 20)]
+
+    @classmethod
+    def read(cls, stack: Stack, region: Region, *, colour: bool) -> "Planes":
+        """Decode a stack. Leaving out `colour` is about a third quicker."""
+        planes = cls(stack.info, stack.lights, region, colour=colour)
+        thread_map(
+            lambda i: planes.add(i, stack.read(i, grey=not colour)), range(len(stack)), "Reading frames"
+        )
+        return planes
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.region.height, self.region.width
+
+    @property
+    def indices(self) -> list[int]:
+        """The frames held so far; every per-frame result is in this order."""
+        return self._store.indices
+
+    @property
+    def lights(self) -> Lights:
+        return self._all_lights.pick(self.indices)
+
+    @property
+    def has_colour(self) -> bool:
+        return self._colour_sum is not None
+
+    def add(self, index: int, frame: Array) -> None:
+        """Take a whole frame, once for each index."""
+        if frame.shape[:2] != self._store.shape:
+            frame = frame[self._stored_region.slices]
+        if frame.dtype.kind == "f":
+            frame = self.info.encoding.to_linear(frame)
+        if frame.ndim == 2:
+            self._store.put(index, frame)
+            return
+        from rtilab.stack.pixels import to_grey
+
+        self._store.put(index, to_grey(frame))
+        if self._colour_sum is not None:
+            for band, lock in self._sum_locks:
+                with lock:
+                    self._colour_sum[band] += frame[band]
+
+    def within(self, region: Region) -> "Planes":
+        """A view of a smaller region of the frame."""
+        view = copy.copy(self)
+        view.region = region
+        return view
+
+    def _window(self, rows: slice, columns: slice) -> tuple[slice, slice]:
+        outer_rows, outer_columns = self.region.relative_to(self._stored_region).slices
+        ys = range(outer_rows.start, outer_rows.stop)[rows]
+        xs = range(outer_columns.start, outer_columns.stop)[columns]
+        return slice(ys.start, ys.stop, ys.step), slice(xs.start, xs.stop, xs.step)
+
+    def plane(self, index: int, rows: slice = ALL, columns: slice = ALL) -> Array:
+        return self._store.frame(index, *self._window(rows, columns))
+
+    def block(self, rows: slice = ALL, columns: slice = ALL) -> Array:
+        """N × rows × columns stored values."""
+        return self._store.block(*self._window(rows, columns))
+
+    def at(self, ys: Array, xs: Array) -> Array:
+        """N × P stored values of single pixels."""
+        return np.stack([self.plane(index)[ys, xs] for index in self.indices])
+
+    def linear(self, stored: Array) -> Array:
+        """Linear light of stored values whose first axis is the frames, with gains divided out."""
+        strengths = self.lights.strengths.astype(np.float32).reshape(-1, *[1] * (stored.ndim - 1))
+        light: Array = self.encoding.to_linear(stored) / strengths
+        return light
+
+    def shrunk(self, index: int, factor: int, rows: slice = ALL, columns: slice = ALL) -> Array:
+        """One frame in linear light, averaged over boxes of `factor` pixels a side."""
+        from rtilab.stack.pixels import shrink
+
+        means = shrink(self.plane(index, rows, columns), factor, self.table)
+        means /= np.float32(self._all_lights.strengths[index])
+        return means
+
+    def colour(self, factor: int = 1, rows: slice = ALL, columns: slice = ALL) -> Array | None:
+        """The mean photograph in linear light. It averages stored values, which plays down highlights."""
+        if self._colour_sum is None:
+            return None
+        from rtilab.stack.pixels import shrink
+
+        mean = shrink(self._colour_sum[self._window(rows, columns)], factor)
+        mean /= np.float32(len(self.indices) * full_scale(self.info.dtype))
+        if self.encoding.curve is None:
+            return mean
+        return self.encoding.to_linear((mean * 65535 + 0.5).astype(np.uint16))
+
+    def raster(self, factor: int = 1, rows: slice = ALL, columns: slice = ALL) -> Raster:
+        if factor == 1:
+            signals = self.linear(self.block(rows, columns))
+        else:
+            signals = np.stack(thread_map(lambda i: self.shrunk(i, factor, rows, columns), self.indices))
+        return Raster(signals, self.colour(factor, rows, columns), self.lights)

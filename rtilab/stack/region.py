@@ -1,0 +1,64 @@
+"""Rectangles and masks on a frame."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from rtilab.core.arrays import Array
+from rtilab.core.errors import RtilabError
+from rtilab.stack.images import inspect_image, read_image
+
+
+class Region(NamedTuple):
+    """In pixels, from the top left corner."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
+
+    def relative_to(self, outer: "Region") -> "Region":
+        """The part that lies in `outer`, measured from its corner. May be empty."""
+        left, top = max(self.x - outer.x, 0), max(self.y - outer.y, 0)
+        right = min(self.x + self.width - outer.x, outer.width)
+        bottom = min(self.y + self.height - outer.y, outer.height)
+        return Region(left, top, max(right - left, 0), max(bottom - top, 0))
+
+
+RegionLike = str | tuple[int, int, int, int] | list[int]
+
+
+def parse_region(given: RegionLike) -> Region:
+    """From four numbers or the text `X,Y,W,H`."""
+    fields = re.split(r"[\s,;x]+", given.strip(" ()[]")) if isinstance(given, str) else given
+    try:
+        region = Region(*map(int, fields))
+    except (TypeError, ValueError):
+        raise RtilabError(f"a region is X,Y,W,H in whole pixels, not '{given}'") from None
+    if min(region) < 0 or 0 in region[2:]:
+        raise RtilabError(f"the region {given} is empty or starts outside the frame")
+    return region
+
+
+def region_in_frame(given: RegionLike | None, width: int, height: int) -> Region:
+    """The region, checked against the frame; the whole frame if none is given."""
+    region = Region(0, 0, width, height) if given is None else parse_region(given)
+    if region.x + region.width > width or region.y + region.height > height:
+        raise RtilabError(f"the region {','.join(map(str, region))} leaves the {width} × {height} frame")
+    return region
+
+
+def read_mask(path: Path, width: int, height: int) -> Array:
+    """True where a frame-sized image is nearer its brightest value than black."""
+    info = inspect_image(path)
+    if (info.width, info.height) != (width, height):
+        raise RtilabError(f"{path} is {info.width} × {info.height}, but the frames are {width} × {height}")
+    image = read_image(path)
+    level: Array = image.max(axis=2) if image.ndim == 3 else image
+    if not level.any():
+        raise RtilabError(f"{path} is black everywhere; paint the area to keep white")
+    return level > level.max() / 2  # type: ignore[no-any-return]

@@ -1,0 +1,1 @@
+"""Simulated light controllers, each written from its own device's documented behaviour."""

@@ -1,0 +1,65 @@
+"""What all simulated controllers share: LEDs whose history can be asked about."""
+
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from dataclasses import dataclass
+
+
+@dataclass
+class Burn:
+    """One LED's spell of light, in `time.monotonic` seconds. `end` may lie ahead, at a cut-off."""
+
+    address: int
+    start: float
+    end: float
+
+
+class Leds:
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self.burns: list[Burn] = []
+        self._lock = threading.Lock()
+
+    def show(self, addresses: set[int], for_s: float = float("inf")) -> None:
+        """Light exactly these. One that is already lit burns on without a break."""
+        with self._lock:
+            now, dark = time.monotonic(), set(addresses)
+            for burn in self.burns:
+                if burn.end > now:
+                    burn.end = now + for_s if burn.address in addresses else now
+                    dark.discard(burn.address)
+            self.burns += [Burn(address, now, now + for_s) for address in sorted(dark)]
+
+    @property
+    def lit(self) -> set[int]:
+        with self._lock:
+            now = time.monotonic()
+            return {burn.address for burn in self.burns if burn.end > now}
+
+    def shares(self, start: float, end: float) -> dict[int, float]:
+        """For what part of an exposure each LED was lit."""
+        shares: dict[int, float] = defaultdict(float)
+        with self._lock:
+            for burn in self.burns:
+                if (overlap := min(burn.end, end) - max(burn.start, start)) > 0:
+                    shares[burn.address] += overlap / (end - start)
+        return dict(shares)
+
+
+class SerialDevice(ABC):
+    """The firmware's side of a serial line."""
+
+    def boot(self) -> bytes:
+        """Power on; returns any banner."""
+        return b""
+
+    @abstractmethod
+    def receive(self, data: bytes) -> bytes:
+        """Take bytes from the host; returns the answer."""
+
+
+class Controller(SerialDevice):
+    def __init__(self, count: int) -> None:
+        self.leds = Leds(count)

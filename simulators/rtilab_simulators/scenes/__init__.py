@@ -1,0 +1,21 @@
+"""Surfaces with known materials and heights."""
+
+from collections.abc import Callable
+
+from rtilab.core.errors import RtilabError, unknown
+from rtilab_simulators.scenes.coin import coin
+from rtilab_simulators.scenes.plates import flat_plastics, ridged_plastics, rusted_metal
+from rtilab_simulators.scenes.scene import Canvas, Scene
+
+SCENES: dict[str, Callable[[Canvas], Scene]] = {
+    "coin": coin,
+    "rust": rusted_metal,
+    "two-black-flat": flat_plastics,
+    "two-black-ridged": ridged_plastics,
+}
+
+
+def build_scene(name: str, width: int, height: int, seed: int = 0) -> Scene:
+    if name not in SCENES:
+        raise RtilabError(unknown("scene", name, SCENES))
+    return SCENES[name](Canvas(width, height, seed))

@@ -1,0 +1,36 @@
+import pytest
+
+from rtilab import Plan, RtilabError, load_plan, load_rig
+from rtilab.acquire.bench import Bench
+from tests.builders import small_rig
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "z"), [("ring24", 24, 0.7071), ("ring27", 27, 0.5), ("ring10", 10, 0.5)]
+)
+def test_the_papers_rings_are_bundled(name, count, z):
+    shots = load_plan(name).shots(load_rig("simulated"))
+    assert [round(shot.direction[2], 4) for shot in shots] == [z] * count
+
+
+def test_a_missing_ring_lists_those_present():
+    with pytest.raises(RtilabError, match="no ring of 24 at 45°; it has 8 at 45°"):
+        load_plan("ring24").shots(small_rig())
+
+
+def test_uv_fires_only_when_named():
+    assert Plan(dome=True).light_numbers(small_rig()) == list(range(1, 9))
+    assert Plan(dome=True, band="uv").light_numbers(small_rig()) == [9]
+    assert Plan(lights=[9, 1]).light_numbers(small_rig()) == [9, 1]
+
+
+@pytest.mark.parametrize(
+    ("camera", "message"),
+    [
+        ({"widht": 3}, "camera: unknown key 'widht': did you mean 'width'"),
+        ({"driver": "gphoto"}, "mean 'gphoto2'"),
+    ],
+)
+def test_drivers_check_their_settings(camera, message):
+    with pytest.raises(RtilabError, match=message):
+        Bench(small_rig(camera))

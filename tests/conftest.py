@@ -1,0 +1,43 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=40,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public and path-traced test data."""
+    if not os.environ.get("RTILAB_DATA"):
+        pytest.skip("RTILAB_DATA does not name the folder of outside test data")
+    return Path(os.environ["RTILAB_DATA"]).resolve()
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process: (status, standard output, standard error)."""
+    from rtilab.cli.app import run
+
+    def call(*arguments):
+        status = run([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return call
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("RTILAB_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"skipped while RTILAB_NO_SKIPS is set: {report.longrepr}"
+    return report
