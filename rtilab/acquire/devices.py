@@ -46,6 +46,8 @@ class Dome(Device):
     """The device darkens an LED by itself after this long. Known once open."""
     settle_s: float = 0
     """How long after `light` returns the LED is steady."""
+    runs_itself: bool = False
+    """The dome steps through its lights and fires the camera on its own; rtilab only collects the files."""
 
     @abstractmethod
     def light(self, address: int, limit_s: float) -> None:
@@ -53,6 +55,10 @@ class Dome(Device):
 
     @abstractmethod
     def all_off(self) -> None: ...
+
+    def fire_shutter(self) -> None:
+        """Pulse the controller's shutter line."""
+        raise RtilabError(f"{self.describe()} has no shutter line")
 
 
 class Camera(Device):
@@ -63,6 +69,22 @@ class Camera(Device):
     @abstractmethod
     def current_settings(self) -> dict[str, str]:
         """For the capture's record."""
+
+    def setting_choices(self) -> dict[str, list[str]]:
+        """The values on offer for each setting that can be changed, such as shutter, aperture and iso."""
+        return {}
+
+    def change_setting(self, name: str, value: str) -> None:
+        """Set one of `setting_choices`, and check that it took."""
+        raise RtilabError(f"{self.describe()} cannot be set from here")
+
+    def automatic_settings(self) -> list[str]:
+        """One sentence, with the remedy, for each setting that would let frames differ between lights."""
+        return []
+
+    def live_view(self) -> bytes | None:
+        """A JPEG of what the camera sees now; None if it has no live view."""
+        return None
 
     def prepare(self) -> None:
         """Get ready for a shot while the dome is still dark."""

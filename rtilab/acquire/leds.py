@@ -23,6 +23,7 @@ class Led(Document):
     band: Band = "white"
     distance_mm: Number | None = Field(None, gt=0)
     gain: Number | None = Field(None, gt=0)
+    falloff: tuple[Number, Number, Number, Number, Number] | None = None
 
     @property
     def direction(self) -> Array:

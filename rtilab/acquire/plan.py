@@ -98,6 +98,7 @@ class Plan(Document):
                 band=led.band,
                 distance_mm=led.distance_mm or rig.dome_radius_mm,
                 gain=led.gain,
+                falloff=led.falloff,
             )
             for number, led in leds.items()
         )

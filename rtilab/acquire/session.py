@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from itertools import count
@@ -38,9 +39,13 @@ SessionEvent = Event | Connected | ObjectBegun | JobFailed
 
 
 def folder_for(home: Path, name: str) -> Path:
-    """A new folder's path, from today's date and the object's name."""
+    """Make a new folder, named by today's date and the object."""
     stem = f"{date.today()}-{as_file_name(name) or 'object'}"
-    return next(path for n in count(1) if not (path := home / f"{stem}{f'-{n}' if n > 1 else ''}").exists())
+    for number in count(1):
+        with suppress(FileExistsError):
+            (folder := home / (f"{stem}-{number}" if number > 1 else stem)).mkdir(parents=True)
+            break
+    return folder
 
 
 class Session:
@@ -81,6 +86,7 @@ class Session:
         """Shoot a new object into a folder of its own."""
 
         def job() -> None:
+            self.bench.check_exposure()
             folder = folder_for(self.home, plan.object.name)
             self.capture = Capture(plan, self.bench, folder, subscribers=[self._emit], attended=True)
             self._emit(ObjectBegun(folder))

@@ -57,6 +57,11 @@ class Lights:
     """From the image centre to each lamp, when the dome's size is known."""
     gains: Array | None = None
     """Relative brightness of each lamp, when measured."""
+    falloff: Array | None = None
+    """N × 5, when measured: each lamp lights a flat card in proportion to exp(c · (u, v, u², uv, v²)).
+
+    u runs right and v up from the image centre, in units of half the frame's width.
+    """
 
     def __len__(self) -> int:
         return len(self.directions)

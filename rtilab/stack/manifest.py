@@ -17,6 +17,7 @@ class Shot(Document):
     band: str = "white"
     distance_mm: float | None = None
     gain: float | None = None
+    falloff: tuple[float, float, float, float, float] | None = None
     angles: dict[str, float] | None = None
     """Where each rotation mount is sent first, in degrees."""
 
@@ -47,4 +48,5 @@ class Manifest(Document):
             self.light_source,
             np.array(distances) if all(distances) else None,
             np.array(gains) if all(gains) else None,
+            np.array(falloff) if all(falloff := [shot.falloff for shot in self.shots]) else None,
         )
