@@ -20,6 +20,8 @@ class Leds:
     def __init__(self, count: int) -> None:
         self.count = count
         self.burns: list[Burn] = []
+        self.dead: set[int] = set()
+        """These are driven like the others, but give no light."""
         self._lock = threading.Lock()
 
     def show(self, addresses: set[int], for_s: float = float("inf")) -> None:
@@ -43,7 +45,8 @@ class Leds:
         shares: dict[int, float] = defaultdict(float)
         with self._lock:
             for burn in self.burns:
-                if (overlap := min(burn.end, end) - max(burn.start, start)) > 0:
+                overlap = min(burn.end, end) - max(burn.start, start)
+                if overlap > 0 and burn.address not in self.dead:
                     shares[burn.address] += overlap / (end - start)
         return dict(shares)
 
