@@ -1,0 +1,1 @@
+"""What the classifiers share: data sets, splits, model files, scores and plots."""
