@@ -1,0 +1,1 @@
+"""Mueller matrices: measuring them, reading them, and inferring normals and materials."""
