@@ -80,7 +80,7 @@ def _spots(signals: Array, place: Sphere) -> _Spots:
     factor = min(max(int(place.radius) // 30, 1), min(signals.shape[1:]) // 2)
     part = pooled(signals[:, rows, columns], factor)
     ys, xs = np.indices(part.shape[1:])
-    points = (xs + 1j * ys) * factor + complex(columns.start, rows.start) + (factor - 1) / 2 * (1 + 1j)
+    points: Array = (xs + 1j * ys) * factor + complex(columns.start, rows.start) + (factor - 1) / 2 * (1 + 1j)
     inside = abs(points - place.centre) <= place.radius + 1
     # Smoothing finds the middle of a clipped spot, and prefers a highlight to a speck of dust.
     values, points = _around(part, np.add)[:, inside], points[inside].astype(np.complex64)
