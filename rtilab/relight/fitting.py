@@ -1,0 +1,162 @@
+"""Fit a relightable image to frames. Every basis is a linear map from a pixel's frames to its planes."""
+
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from rtilab.core.arrays import Array
+from rtilab.core.errors import RtilabError
+from rtilab.core.threads import row_bands
+from rtilab.relight.bases import grid_directions, hsh_terms, ptm_terms
+from rtilab.relight.frames import SrgbFrames
+from rtilab.relight.interpolation import frame_weights
+from rtilab.relight.model import Basis, Coding, Relightable
+from rtilab.stack.stack import Stack
+
+MOST_LAYERS = 9
+GRID_SIDE = 21
+"""Odd, so that overhead light falls on a node."""
+_TERMS = {"hsh": hsh_terms, "ptm": ptm_terms}
+_STATISTICS_PIXELS = 20_000
+# The interpolated hemisphere counts this much beside the frames in a PTM or HSH fit.
+_PRIOR_WEIGHT = 0.02
+# Pixels between the sampled ones may go further than any of them.
+_RANGE_MARGIN = 0.1
+_YCC_TO_RGB = np.array([[1, 0, 1.402], [1, -0.344136, -0.714136], [1, 1.772, 0]])
+_CHROMA_SPAN = 0.3
+
+
+def check_lights(stack: Stack) -> None:
+    if (count := len(np.unique(stack.lights.directions.round(3), axis=0))) < 3:
+        raise RtilabError(f"{stack.path}: relighting needs at least 3 different lights, not {count}")
+
+
+def coverage_notes(lamps: Array) -> list[str]:
+    """Say so if the lights leave the change with elevation unmeasured."""
+    elevation = np.degrees(np.arcsin(lamps[:, 2].clip(-1, 1)))
+    if np.ptp(elevation) > 8:
+        return []
+    return [
+        f"every light is at about {elevation.mean():.0f}° elevation, so higher and lower light is "
+        "estimated as for a matte surface"
+    ]
+
+
+def fit(frames: SrgbFrames, basis: Basis = "bilinear", layers: int = MOST_LAYERS) -> Relightable:
+    """The planes are computed from `frames` when they are asked for. `layers` limits a bilinear fit."""
+    from rtilab.relight.kernels import mix
+
+    lamps, nodes = frames.stack.lights.directions, grid_directions(GRID_SIDE)
+    few = frames.sample[:, :: 1 + frames.sample.shape[1] // _STATISTICS_PIXELS]
+    # One BLAS thread: its sums then come out the same on any number of cores.
+    with threadpool_limits(1):
+        at_nodes = frame_weights(lamps, few.reshape(len(few), -1), nodes)
+        if basis == "bilinear":
+            table, ranges, weights, offsets = _principal_planes(lamps, nodes, at_nodes, few, layers)
+        else:
+            table = ranges = None
+            weights = _term_weights(_TERMS[basis](lamps), _TERMS[basis](nodes), at_nodes)
+            offsets = np.zeros(len(weights))
+        low, high = _extremes(frames.sample, weights)
+    margin = _RANGE_MARGIN * (high - low) * (frames.sample.shape[1] < frames.width * frames.height)
+    low, high = low + offsets - margin, high + offsets + margin
+    repeats = 1 if basis == "bilinear" else 3
+    if basis == "bilinear":
+        # One step for a layer's three planes keeps what is common to them in JPEG's luminance.
+        step = np.repeat((high - low).reshape(-1, 3).max(1), 3).clip(0.01) / 255
+        zero = 127.5 - (low + high) / 2 / step
+    else:
+        # A .ptm's bias is a whole number from 0 to 255, so the range must take in zero.
+        low, high = np.minimum(low, 0), np.maximum(high, 0)
+        step = (high - low).clip(0.01) / 254
+        zero = np.ceil(-low / step)
+    weights, offsets = weights / step[:, None], offsets / step + zero
+
+    def band(rows: slice) -> Array:
+        top, bottom, _ = rows.indices(frames.height)
+        parts = row_bands(bottom - top, frames.width, 1 << 15)
+        mixed = [mix(frames.block(slice(top + p.start, top + p.stop)), weights, offsets) for p in parts]
+        return mixed[0] if len(mixed) == 1 else np.concatenate(mixed, axis=1)
+
+    coding = Coding(basis, step.repeat(repeats), zero.repeat(repeats) / 255, table=table, ranges=ranges)
+    return Relightable(frames.width, frames.height, coding, band)
+
+
+def as_lrgb(ptm: Relightable, lamps: Array) -> Relightable:
+    """One colour for each pixel of an RGB PTM, and a polynomial of luminance."""
+    from rtilab.relight.kernels import split_luminance
+
+    scale, bias = ptm.coding.scale[::3], ptm.coding.bias[::3]
+    zeros, to_mean = np.float32(255) * bias.astype("f4"), (ptm_terms(lamps).mean(0) * scale).astype("f4")
+
+    def band(rows: slice) -> Array:
+        terms = ptm.band(rows)
+        out = np.empty((3, *terms.shape[1:]), np.uint8)
+        split_luminance(terms.reshape(6, -1, 3), zeros, to_mean, out.reshape(3, -1, 3))
+        return out
+
+    return replace(ptm, coding=Coding("ptm", np.r_[1, 1, 1, scale], np.r_[0, 0, 0, bias], True), band=band)
+
+
+def _term_weights(at_lamps: Array, on_grid: Array, at_nodes: Array) -> Array:
+    """Least squares, in which the interpolated frames settle whatever the lamps leave open."""
+    prior = _PRIOR_WEIGHT * len(at_lamps) / len(on_grid)
+    normal = at_lamps.T @ at_lamps + prior * on_grid.T @ on_grid
+    return np.linalg.solve(normal, at_lamps.T + prior * on_grid.T @ at_nodes)
+
+
+def _by_pixel(sample: Array) -> Array:
+    """3N × S floats, in the order that `mix` takes weights."""
+    return sample.transpose(0, 2, 1).reshape(3 * len(sample), -1).astype(np.float32)
+
+
+def _extremes(sample: Array, weights: Array) -> tuple[Array, Array]:
+    weights, is_alike, ends = weights.astype(np.float32), weights.shape[1] == len(sample), []
+    for start in range(0, sample.shape[1], 4096):
+        part = sample[:, start : start + 4096]
+        sums = weights @ (part.reshape(len(part), -1).astype(np.float32) if is_alike else _by_pixel(part))
+        ends += [sums.min(1), sums.max(1)]
+    return np.min(ends, axis=0).astype(float), np.max(ends, axis=0).astype(float)
+
+
+def _principal_planes(
+    lamps: Array, nodes: Array, at_nodes: Array, sample: Array, layers: int
+) -> tuple[Array, Array, Array, Array]:
+    """The principal components of the pixels' colours over the grid: table, ranges, weights and offsets."""
+    # Nodes count by the solid angle they stand for, and little where no lamp was near.
+    gap = np.arccos((nodes @ lamps.T).max(1).clip(-1, 1))
+    importance = np.abs(nodes).sum(1) ** 3 * (np.exp(-((gap / 0.25) ** 2)) + 0.01)
+    root = np.sqrt(importance / importance.sum())[:, None]
+    values = _by_pixel(sample)
+    centre = values.mean(1, dtype=float)
+    values -= centre[:, None].astype(np.float32)
+    covariance = (values @ values.T).astype(float) / values.shape[1] + 1e-3 * np.eye(len(values))
+    reduce = np.kron(np.linalg.qr(root * at_nodes, mode="r"), np.eye(3))
+    layers = min(layers, len(reduce) // 3)
+    variances, vectors = np.linalg.eigh(reduce @ covariance @ reduce.T)
+    components = vectors.T[::-1][: 3 * layers] @ reduce
+    variances = variances[::-1][: 3 * layers].clip(1e-9)
+    spread = np.kron(at_nodes, np.eye(3))
+    colours = spread @ (covariance @ components.T / variances) @ _into_jpeg_channels(components @ values)
+    ranges = 127 / np.abs(colours).max(0).clip(1e-9)
+    mean, rounded = (spread @ centre).round().clip(0, 255), (colours * ranges).round()
+    # Solving against the table as stored makes up for its rounding.
+    roots = root.repeat(3, axis=0)
+    solve = np.linalg.pinv(roots * rounded / ranges, rcond=1e-6) * roots.T
+    table = np.vstack([mean, rounded.T + 127]).reshape(3 * layers + 1, -1, 3)
+    return table, ranges, solve @ spread, -solve @ mean
+
+
+def _into_jpeg_channels(scores: Array) -> Array:
+    """The matrix from planes to components that gives each of the strongest a layer's luminance.
+
+    JPEG keeps luminance far better than chroma, and the weak components are enlarged to make up for that.
+    """
+    layers, spans = len(scores) // 3, np.ptp(scores, axis=1).clip(0.5)
+    to_components = np.zeros((len(scores), len(scores)))
+    for layer in range(layers):
+        chosen = [layer, len(scores) - 2 * layer - 1, len(scores) - 2 * layer - 2]
+        gains = np.r_[1, _CHROMA_SPAN * spans[layer] / spans[chosen[1:]]]
+        to_components[chosen, 3 * layer : 3 * layer + 3] = np.linalg.inv(_YCC_TO_RGB * gains)
+    return to_components
