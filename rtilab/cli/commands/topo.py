@@ -1,0 +1,138 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from rtilab.cli.arguments import Json, OutFile, Seed
+from rtilab.cli.output import progress_shown, show_json, show_notes, show_table
+from rtilab.core.text import printable
+
+_SETS = "default, statistics, modes, sa, multiscale-sa, iso, multiscale-iso"
+
+# Numbers are taken as text, so that a decimal comma reaches the code that understands it.
+Folder = Annotated[Path, Argument(metavar="FOLDER", help="A subfolder of height maps for each class.")]
+OutFolder = Annotated[Path | None, Option("-o", "--out", metavar="DIR", help="Also write the results here.")]
+PixelSize = Annotated[str | None, Option(metavar="UM", help="µm per pixel, or XxY; overrides the file's.")]
+HeightScale = Annotated[str | None, Option(metavar="FACTOR", help="Multiply heights by this to get µm.")]
+Form = Annotated[str | None, Option(metavar="SHAPE", help="Form to remove: none, plane, 2 or 3 (default).")]
+Scales = Annotated[int | None, Option(metavar="N", help="How many cut-offs the paper's features use (6).")]
+Shortest = Annotated[str | None, Option(metavar="UM", help="The shortest of those cut-offs.")]
+Longest = Annotated[str | None, Option(metavar="UM", help="The longest of those cut-offs.")]
+Bits = Annotated[int | None, Option(metavar="N", help="Grey depth of the mode histogram: 8 (default) to 16.")]
+
+
+def params(
+    file: Annotated[Path, Argument(metavar="FILE", help="A height map or a capture folder.")],
+    form: Annotated[
+        str | None, Option(metavar="SHAPE", help="Form to remove: none, plane (default), 2 or 3.")
+    ] = None,
+    low_pass: Annotated[str | None, Option(metavar="UM", help="Remove shorter waves (S-filter).")] = None,
+    high_pass: Annotated[str | None, Option(metavar="UM", help="Remove longer waves (L-filter).")] = None,
+    level: Annotated[str | None, Option(metavar="UM", help="Height of Smr above the mean plane (0).")] = None,
+    p: Annotated[
+        str | None, Option(metavar="PERCENT", help="Material ratio of Smc, Sdc, Vm, Vv (10).")
+    ] = None,
+    q: Annotated[str | None, Option(metavar="PERCENT", help="Second material ratio of Sdc (90).")] = None,
+    pixel_size: PixelSize = None,
+    height_scale: HeightScale = None,
+    json: Json = False,
+) -> None:
+    """Measure the ISO 25178 parameters of a height map."""
+    from rtilab.topography.parameters import surface_parameters
+
+    with progress_shown():
+        result = surface_parameters(
+            file, form=form, low_pass=low_pass, high_pass=high_pass, level=level, p=p, q=q,
+            pixel_size=pixel_size, height_scale=height_scale,
+        )  # fmt: skip
+    if json:
+        show_json(result.summary())
+    else:
+        print(printable(str(result.source)))
+        show_table(result.rows())
+        show_notes(result.notes)
+
+
+def train(
+    folder: Folder,
+    out: OutFile,
+    features: Annotated[str | None, Option(metavar="SET", help=f"One of {_SETS}.")] = None,
+    pixel_size: PixelSize = None,
+    height_scale: HeightScale = None,
+    form: Form = None,
+    scales: Scales = None,
+    shortest: Shortest = None,
+    longest: Longest = None,
+    bits: Bits = None,
+    seed: Seed = None,
+    json: Json = False,
+) -> None:
+    """Learn finishes from labelled height maps."""
+    from rtilab.topography.model import train_topography
+
+    with progress_shown():
+        model = train_topography(
+            folder, out, features=features, pixel_size=pixel_size, height_scale=height_scale, form=form,
+            scales=scales, shortest=shortest, longest=longest, bits=bits, seed=seed,
+        )  # fmt: skip
+    if json:
+        show_json(model.summary())
+    else:
+        print(model.header.trained_on)
+        print(printable(f"Wrote {out} ({model.header.view}; {model.header.machine.kernel} kernel)"))
+
+
+def classify(
+    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Height maps, or folders of them.")],
+    model: Annotated[Path, Option("--model", metavar="FILE", help="A model from 'rtilab topo train'.")],
+    out: OutFolder = None,
+    pixel_size: PixelSize = None,
+    height_scale: HeightScale = None,
+    json: Json = False,
+) -> None:
+    """Name the finish of height maps."""
+    from rtilab.topography.model import classify_topography
+
+    with progress_shown():
+        result = classify_topography(inputs, model, out, pixel_size=pixel_size, height_scale=height_scale)
+    if json:
+        show_json(result.summary())
+    else:
+        show_table(result.rows())
+
+
+def evaluate(
+    folder: Folder,
+    out: OutFolder = None,
+    features: Annotated[str | None, Option(metavar="SET,...", help=f"Only these of {_SETS}.")] = None,
+    folds: Annotated[int | None, Option(metavar="N", help="How many folds (5).")] = None,
+    pixel_size: PixelSize = None,
+    height_scale: HeightScale = None,
+    form: Form = None,
+    scales: Scales = None,
+    shortest: Shortest = None,
+    longest: Longest = None,
+    bits: Bits = None,
+    seed: Seed = None,
+    json: Json = False,
+) -> None:
+    """Compare the feature sets by cross-validation."""
+    from rtilab.topography.evaluation import evaluate_topography
+
+    with progress_shown():
+        result = evaluate_topography(
+            folder, out, features=features, folds=folds, pixel_size=pixel_size, height_scale=height_scale,
+            form=form, scales=scales, shortest=shortest, longest=longest, bits=bits, seed=seed,
+        )  # fmt: skip
+    if json:
+        show_json(result.summary())
+    else:
+        print(result.samples)
+        show_table(result.rows())
+
+
+def register(app: Typer) -> None:
+    group = Typer(no_args_is_help=True, rich_markup_mode=None)
+    for command in (params, train, classify, evaluate):
+        group.command()(command)
+    app.add_typer(group, name="topo", help="Measure height maps and classify their finish.")

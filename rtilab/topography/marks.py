@@ -1,0 +1,47 @@
+"""Recognise the very same pattern on two specimens, as one die, mould or tool face leaves it.
+
+The fine speckle of a map's amplitude spectrum is a fingerprint of its pattern. It does not change when the
+pattern shifts, and in polar coordinates it merely slides along the angle when the pattern turns.
+"""
+
+import numpy as np
+from scipy import fft, ndimage
+
+from rtilab.core.arrays import Array
+from rtilab.topography.spatial import along_rays
+
+ANGLES = 180
+WAVES = np.arange(8, 48)
+"""The frequencies compared, in waves across the window."""
+_LEAST_SIDE = 140
+# Chance agreement grows as the measured area shrinks, so it is judged for each pair and taken off.
+_CHANCE_IN_MEDIANS = 8
+
+
+def fingerprint(heights: Array, side: int) -> Array:
+    """Angles × waves with unit norm, from the central `side` × `side` pixels."""
+    top, left = (max(0, (length - side) // 2) for length in heights.shape)
+    window, block = heights[top : top + side, left : left + side], max(1, side // _LEAST_SIDE)
+    rows, columns = (length // block for length in window.shape)
+    small = window[: rows * block, : columns * block].reshape(rows, block, columns, block).mean((1, 3))
+    # Curvature has no long waves to leak from the outline into the spectrum.
+    curvature = np.nan_to_num(ndimage.laplace(small, mode="constant", cval=np.nan))
+    padded = fft.next_fast_len(2 * side // block, real=True)
+    amplitudes = np.abs(fft.rfft2(curvature, (padded, padded)))
+    angles = np.radians(np.arange(ANGLES) * 180 / ANGLES - 90)
+    polar = along_rays(amplitudes, angles, np.minimum(WAVES * block / side, 0.5) * padded, (1, 1))
+    speckle = polar / (ndimage.gaussian_filter(polar, (4, 4), mode=("wrap", "reflect")) + 1e-20)
+    speckle -= speckle.mean(0)
+    # A lay is a ridge along the radius, which any two ground surfaces share.
+    speckle -= ndimage.gaussian_filter1d(speckle, 3)
+    return (speckle / (np.linalg.norm(speckle) + 1e-20)).astype(np.float32)  # type: ignore[no-any-return]
+
+
+def likeness(first: Array, second: Array) -> Array:
+    """For each pair of fingerprints, how far their correlation at the best turn exceeds chance: 0 to 1."""
+    spectra = fft.rfft(second, axis=1).conj()
+    rows = []
+    for one in fft.rfft(first, axis=1):
+        by_turn = fft.irfft(np.einsum("aw,naw->na", one, spectra), ANGLES)
+        rows.append(by_turn.max(1) - _CHANCE_IN_MEDIANS * np.median(np.abs(by_turn), axis=1))
+    return np.maximum(rows, 0)

@@ -1,0 +1,70 @@
+"""Statistics of slope and curvature at every scale: the features of the default classifier.
+
+Each is an average over places whose whole stencil was measured: nothing is reflected or padded.
+So none depends on the size or the outline of the measured area.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+from rtilab.topography.holes import binomial, mended
+
+LEVELS = 14
+STATISTICS = 21
+"""For each half octave, of which the last `DIRECTED` turn with the specimen."""
+DIRECTED = 4
+_LEAST_PLACES = 100
+_QUANTILES = np.array([0.02, 0.15, 0.5, 0.85, 0.98])
+
+
+def _levels(heights: Array) -> Iterator[Array]:
+    """Two to an octave. A hole stops counting at the scale where its weight falls below 1%."""
+    yield heights
+    whole = mended(heights)
+    total, share = np.nan_to_num(whole), (~np.isnan(whole)).astype(np.float32)
+    for level in range(1, LEVELS):
+        step = 1 if level % 2 else 2
+        total, share = binomial(total)[::step, ::step], binomial(share)[::step, ::step]
+        yield total / np.where(share > 0.99, share, np.nan)
+
+
+def _statistics(z: Array, floor: float) -> Array:
+    centre, east, west, north, south = z[1:-1, 1:-1], z[1:-1, 2:], z[1:-1, :-2], z[:-2, 1:-1], z[2:, 1:-1]
+    ne, nw, se, sw = z[:-2, 2:], z[:-2, :-2], z[2:, 2:], z[2:, :-2]
+    # These weights give nearly the same response in every direction.
+    curvature = (4 * (east + west + north + south) + ne + nw + se + sw - 20 * centre) / 6
+    known = ~np.isnan(curvature)
+    if np.count_nonzero(known) < _LEAST_PLACES:
+        return np.full(STATISTICS - 1, np.nan)
+    gx = (4 * (east - west) + ne - nw + se - sw)[known] / 12
+    gy = (4 * (north - south) + ne - se + nw - sw)[known] / 12
+    saddle = np.square(east + west - north - south)[known] + np.square(ne + sw - nw - se)[known] / 4
+    curvature, centre = curvature[known], centre[known]
+    squared, bend = gx * gx + gy * gy + floor**2, np.abs(curvature) + floor
+    slope = np.sqrt(squared)
+    mean_slope, mean_bend = slope.mean(), bend.mean()
+    cos2, sin2 = (gx * gx - gy * gy) / squared, 2 * gx * gy / squared
+    cos4, sin4 = cos2 * cos2 - sin2 * sin2, 2 * cos2 * sin2
+    lay = np.array([np.mean(each * slope) for each in (cos2, sin2, cos4, sin4)]) / mean_slope
+    shape = np.sqrt(saddle + curvature * curvature) + floor
+    log_slope, log_shape = np.log(slope / mean_slope + 0.05), np.log(shape / shape.mean() + 0.05)
+    rough = log_shape - log_shape.mean()
+    spread = np.sort(curvature)[(_QUANTILES * len(curvature)).astype(int)] / mean_bend
+    return np.array([
+        np.log(mean_slope), np.log(mean_bend / mean_slope),
+        *np.arcsinh(spread),
+        np.log(squared.mean() / mean_slope**2), log_slope.mean(), log_shape.mean(),
+        np.mean(bend / shape), np.mean(rough * log_slope),
+        np.mean(log_slope * curvature) / mean_bend, np.mean(rough * centre) / (centre.std() + floor),
+        np.hypot(*lay[:2]), np.hypot(*lay[2:]), *lay,
+    ])  # fmt: skip
+
+
+def pyramid_statistics(heights: Array) -> Array:
+    """Half octaves × `STATISTICS`; NaN at the scales for which too little was measured."""
+    floor = 1e-5 * float(np.nanstd(heights)) + 1e-12
+    table = np.array([_statistics(level, floor) for level in _levels(heights)])
+    # How the slope changes from scale to scale is the spectrum's shape, free of the amplitude.
+    return np.column_stack([np.diff(table[:, 0], prepend=table[0, 0]), table])

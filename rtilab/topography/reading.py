@@ -1,0 +1,96 @@
+"""Read a height map from any source, with the user's corrections."""
+
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from rtilab.core.arrays import Array
+from rtilab.core.documents import Document, Number, validated
+from rtilab.core.errors import RtilabError
+from rtilab.core.files import PathLike
+from rtilab.stack.opening import MANIFEST
+from rtilab.topography.formats import MAX_BYTES, READERS, Stored, check_shape, read_instrument
+from rtilab.topography.height_map import HeightMap
+
+Source: TypeAlias = PathLike | Array | HeightMap
+PixelSize: TypeAlias = float | tuple[float, float] | str
+Positive = Annotated[Number, Field(gt=1e-12, lt=1e12)]
+# Instruments mark a missing point with the largest float.
+_LARGEST_HEIGHT = 1e30
+
+
+def _as_pair(value: object) -> object:
+    if isinstance(value, str):
+        parts = [part.strip() for part in value.lower().replace("×", "x").split("x")]
+        return parts * 2 if len(parts) == 1 else parts
+    return value if np.ndim(value) else (value, value)  # type: ignore[arg-type]
+
+
+class Overrides(Document):
+    pixel_size: Annotated[tuple[Positive, Positive], BeforeValidator(_as_pair)] | None = None
+    height_scale: Positive | None = None
+
+
+def is_capture(path: Path) -> bool:
+    return (path / MANIFEST).is_file()
+
+
+def _read_stack(path: Path) -> Stored:
+    raise RtilabError(f"{path} is a folder; make a height map of it with rtilab height")
+
+
+def _read_file(path: Path) -> Stored:
+    if not 0 < (size := path.stat().st_size) <= MAX_BYTES:
+        raise RtilabError(
+            f"{path} is {f'larger than the {MAX_BYTES >> 30} GiB allowed' if size else 'empty'}"
+        )
+    try:
+        with np.errstate(invalid="ignore"):
+            return READERS.get(path.suffix.lower(), read_instrument)(path)
+    except (RtilabError, MemoryError, PermissionError):
+        raise
+    except Exception as error:
+        # Dozens of third-party parsers lie below, and each fails in its own way.
+        raise RtilabError(f"{path} is damaged, cut short or not a height map ({error!s:.200})") from None
+
+
+def read_height_map(
+    source: Source, *, pixel_size: PixelSize | None = None, height_scale: float | str | None = None
+) -> HeightMap:
+    """Read a height file, a stack (whose heights are computed) or an array, as heights in µm.
+
+    `pixel_size` is in µm, as one number, a pair or "0.5x0.8", and overrides the file's.
+    `height_scale` multiplies the heights: 1000 for an array in millimetres.
+    """
+    given = validated(Overrides, {"pixel_size": pixel_size, "height_scale": height_scale})
+    if isinstance(source, HeightMap):
+        path, stored = Path(source.name), Stored(source.heights, source.pixel_size)
+    elif isinstance(source, np.ndarray):
+        path, stored = Path("the array"), Stored(source)
+    else:
+        path = Path(source)
+        stored = _read_stack(path) if path.is_dir() else _read_file(path)
+    check_shape(path, stored.heights.shape)
+    if stored.heights.dtype.kind not in "fiu":
+        raise RtilabError(f"{path} holds values of type {stored.heights.dtype}, not heights")
+    if stored.heights.dtype.kind != "f" and given.height_scale is None:
+        raise RtilabError(f"{path} holds whole numbers; give --height-scale, the µm in one step")
+    size = given.pixel_size or stored.pixel_size
+    if size and not all(1e-12 < step < 1e12 for step in size):
+        raise RtilabError(f"{path} gives a pixel size of {size[0]:g} × {size[1]:g} µm; give --pixel-size")
+    gain = given.height_scale or 1.0
+    if stored.in_pixels:
+        if size is None:
+            raise RtilabError(f"{path} has no scale, so its heights are in pixels; give --pixel-size in µm")
+        gain *= size[0]
+
+    with np.errstate(invalid="ignore"):
+        heights = np.array(stored.heights.squeeze(), np.float64, order="C")
+    holes = ~(np.abs(heights) < _LARGEST_HEIGHT) | np.ma.getmask(stored.heights.squeeze())
+    if np.count_nonzero(~holes) < 4:
+        raise RtilabError(f"{path} has fewer than 4 measured points")
+    heights[holes] = np.nan
+    heights *= gain
+    return HeightMap(heights, size and (float(size[0]), float(size[1])), str(path))
