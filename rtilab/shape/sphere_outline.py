@@ -70,11 +70,13 @@ def _roundness(edges: Array, centres: Array, radii: Array) -> Array:
     return scores
 
 
-def outlines(signals: Array, highlights: Array, guess: Sphere | None = None) -> list[tuple[Sphere, float]]:
+def outlines(
+    signals: Array, highlights: Array, guess: Sphere | None = None, slack: float = 1.25
+) -> list[tuple[Sphere, float]]:
     """Circles round `highlights` (x + iy), close to `guess` if given, and how round each is. Best first."""
     middle = complex(np.median(highlights.real), np.median(highlights.imag))
     if guess:
-        middle, radii = guess.centre, guess.radius * np.geomspace(0.8, 1.25, 13)
+        middle, radii = guess.centre, guess.radius * np.geomspace(1 / slack, slack, 13)
     else:
         radii = np.quantile(abs(highlights - middle), 0.75) * np.geomspace(1.2, 5, 36)
     rows, columns = Sphere(middle.real, middle.imag, radii[-1]).window(signals.shape, 1 + OFF_CENTRE)

@@ -1,0 +1,1 @@
+"""Getting a rig ready: its profile, its health, focus, exposure and calibration."""

@@ -1,0 +1,133 @@
+"""Measure lights and scale from frames of a mirror sphere, a white card or both."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rtilab.acquire.setup.card import measure_card
+from rtilab.acquire.setup.highlights import TRUSTED, SphereView, view_sphere
+from rtilab.acquire.setup.mirror import focal_pixels, light_directions
+from rtilab.core.arrays import Array
+from rtilab.core.errors import RtilabError
+from rtilab.shape.spheres import FEWEST_FRAMES, SMALLEST_RADIUS, Sphere, find_spheres
+from rtilab.stack.light_list import LOWEST_Z
+from rtilab.stack.lights import Lights
+from rtilab.stack.pictures import factor_for_side
+from rtilab.stack.planes import Planes
+from rtilab.stack.region import Region
+from rtilab.stack.stack import Stack
+
+SEARCH_SIDES = (600, 1500)
+"""A sphere too small to see at the first size is looked for at the second."""
+Numbers = str | Sequence[float]
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What lies in the frame, and what is known about it."""
+
+    sphere: bool = True
+    circles: tuple[Sphere, ...] = ()
+    card: bool = False
+    sphere_mm: float | None = None
+    scale_mm: float | None = None
+    focal_mm: float | None = None
+    dome_radius_mm: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    lights: Lights
+    confidence: Array | None
+    """For each direction, 0 to 1; None if no sphere was used."""
+    views: Sequence[SphereView]
+    scale_mm: float | None
+    focal_px: float | None
+    overview: Array
+    """The mean frame, shrunk by `factor`."""
+    factor: int
+
+    @property
+    def is_trusted(self) -> Array:
+        return np.ones(len(self.lights), bool) if self.confidence is None else self.confidence >= TRUSTED
+
+
+def numbers(given: Numbers, form: str) -> list[float]:
+    """As many numbers as `form`, such as `X,Y,R`, has names."""
+    fields: Sequence[str | float] = given
+    if isinstance(given, str):
+        text = given.strip(" ()[]")
+        # With semicolons between the numbers, commas are decimal.
+        fields = text.replace(",", ".").split(";") if ";" in text else re.split(r"[\s,]+", text)
+    try:
+        values = [float(field) for field in fields]
+    except ValueError:
+        values = []
+    if len(values) != len(form.split(",")) or not all(map(math.isfinite, values)):
+        raise RtilabError(f"expected {form}, not '{given}'")
+    return values
+
+
+def scale_of(length: Numbers) -> float:
+    """Millimetres per pixel, from two points and the distance between them."""
+    x1, y1, x2, y2, millimetres = numbers(length, "X1,Y1,X2,Y2,MM")
+    if (pixels := math.hypot(x2 - x1, y2 - y1)) < 1 or millimetres <= 0:
+        raise RtilabError(f"the length {length} needs two different points and a distance above 0")
+    return millimetres / pixels
+
+
+def measure(stack: Stack, targets: Targets, *, has_directions: bool) -> Measurement:
+    """Where a direction cannot be trusted, the stack's own stays, if it `has_directions`."""
+    width, height = stack.info.width, stack.info.height
+    for circle in targets.circles:
+        if not (0 <= circle.x < width and 0 <= circle.y < height):
+            raise RtilabError(
+                f"the circle's centre {circle.x:g},{circle.y:g} is outside the {width} × {height} frame"
+            )
+        if not SMALLEST_RADIUS <= circle.radius <= max(width, height):
+            raise RtilabError(f"a circle's radius is {SMALLEST_RADIUS:g} to {max(width, height)} pixels")
+    # An earlier calibration's gains must not be divided out of the frames.
+    lights = Lights(stack.lights.directions, stack.lights.source)
+    planes = Planes.read(replace(stack, lights=lights), Region(0, 0, width, height), colour=False)
+    factor = factor_for_side(planes.shape, SEARCH_SIDES[0])
+    signals = planes.raster(factor).signals
+    views: list[SphereView] = []
+    confidence, scale_mm = None, targets.scale_mm
+    focal = focal_pixels(stack.frames[0], width, height, targets.focal_mm)
+    if targets.sphere:
+        listed = lights.directions if has_directions else None
+        spheres = targets.circles or _search(planes, signals, factor, listed)
+        views = [view_sphere(planes, sphere, refine=not targets.circles) for sphere in spheres]
+        if targets.sphere_mm:
+            radius = views[0].sphere.radius
+            # The sphere's centre is one radius nearer to the camera than the table is.
+            scale_mm = targets.sphere_mm / (2 * radius) * (1 + radius / (focal or math.inf))
+        dome = targets.dome_radius_mm / scale_mm if targets.dome_radius_mm and scale_mm else None
+        directions, confidence = light_directions(views, (width, height), focal, dome)
+        confidence[directions[:, 2] < LOWEST_Z] = 0
+        if has_directions:
+            directions = np.where(confidence[:, None] >= TRUSTED, directions, lights.directions)
+        lights = Lights(directions, "mirror sphere")
+    if targets.card:
+        small = [view.sphere.enlarged(1 / factor) for view in views]
+        gains, falloff = measure_card(
+            signals, lights.directions, small, [frame.name for frame in stack.frames]
+        )
+        lights = replace(lights, gains=gains, falloff=falloff)
+    return Measurement(lights, confidence, views, scale_mm, focal, signals.mean(0), factor)
+
+
+def _search(planes: Planes, signals: Array, factor: int, directions: Array | None) -> list[Sphere]:
+    if len(signals) < FEWEST_FRAMES:
+        raise RtilabError(f"finding a sphere takes {FEWEST_FRAMES} frames or more: give --circle X,Y,R")
+    for each in dict.fromkeys(factor_for_side(planes.shape, side) for side in SEARCH_SIDES):
+        if each != factor:
+            signals = planes.raster(each).signals
+        # The listed directions may be the very thing that is wrong, so they only help as a second try.
+        found = find_spheres(signals) or (directions is not None and find_spheres(signals, directions))
+        if found:
+            return [sphere.enlarged(each) for sphere in found]
+    raise RtilabError("no mirror sphere was found: give its centre and radius in pixels as --circle X,Y,R")
