@@ -7,8 +7,7 @@ from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError, unknown
 from rtilab.core.files import PathLike, check_output_folder, replacing, write_json
 from rtilab.relight import jpeg
-from rtilab.relight.fitting import as_lrgb, check_lights, coverage_notes, fit
-from rtilab.relight.frames import SrgbFrames
+from rtilab.relight.fitting import as_lrgb, coverage_notes, read_and_fit
 from rtilab.relight.model import Basis, LightLike, Relightable, unit_light
 from rtilab.relight.single_files import read_single_file, write_ptm, write_rti
 from rtilab.relight.web_folder import INFO, read_web, write_web
@@ -51,11 +50,10 @@ def export_stack(
         raise RtilabError(f"{out} is a folder; give a file name")
     check_output_folder(out if format == "web" else out.parent)
     stack = open_stack(source, encoding=encoding, scale=scale)
-    check_lights(stack)
     region, lamps = region_in_frame(roi, stack.info.width, stack.info.height), stack.lights.directions
     if format == "web" and not tiles and max(region.width, region.height) > jpeg.MAX_SIDE:
         raise RtilabError(f"a JPEG is at most {jpeg.MAX_SIDE} pixels a side; export tiles")
-    image = fit(SrgbFrames.read(stack, region), cast(Basis, basis))
+    image = read_and_fit(stack, region, cast(Basis, basis))
     image = as_lrgb(image, lamps) if lrgb else image
     options = {"format": format, "basis": basis, "lrgb": lrgb, "roi": list(region)}
     record = stack.provenance() | {
@@ -95,9 +93,8 @@ def _format_and_basis(out: Path, format: str | None, basis: str | None, lrgb: bo
 def fit_preview(source: PathLike | Stack, side: int) -> Relightable:
     """The default fit, in memory, shrunk to at most `side` pixels both ways."""
     stack = open_stack(source)
-    check_lights(stack)
     region = region_in_frame(None, stack.info.width, stack.info.height)
-    return fit(SrgbFrames.read(stack, region, factor_for_side(region[2:], side))).in_memory()
+    return read_and_fit(stack, region, factor=factor_for_side(region[2:], side)).in_memory()
 
 
 def open_relightable(source: PathLike) -> Relightable:

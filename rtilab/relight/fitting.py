@@ -1,5 +1,6 @@
 """Fit a relightable image to frames. Every basis is a linear map from a pixel's frames to its planes."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -10,12 +11,14 @@ from rtilab.core.errors import RtilabError
 from rtilab.core.threads import row_bands
 from rtilab.relight.bases import grid_directions, hsh_terms, ptm_terms
 from rtilab.relight.frames import SrgbFrames
-from rtilab.relight.interpolation import frame_weights
+from rtilab.relight.interpolation import frame_weights, is_one_ring
 from rtilab.relight.model import Basis, Coding, Relightable
+from rtilab.stack.lights import angles
+from rtilab.stack.region import Region
 from rtilab.stack.stack import Stack
 
 MOST_LAYERS = 9
-GRID_SIDE = 21
+GRID_SIDE = 33
 """Odd, so that overhead light falls on a node."""
 _TERMS = {"hsh": hsh_terms, "ptm": ptm_terms}
 _STATISTICS_PIXELS = 20_000
@@ -33,14 +36,29 @@ def check_lights(stack: Stack) -> None:
 
 
 def coverage_notes(lamps: Array) -> list[str]:
-    """Say so if the lights leave the change with elevation unmeasured."""
-    elevation = np.degrees(np.arcsin(lamps[:, 2].clip(-1, 1)))
-    if np.ptp(elevation) > 8:
+    if not is_one_ring(lamps):
         return []
     return [
-        f"every light is at about {elevation.mean():.0f}° elevation, so higher and lower light is "
+        f"every light is at about {angles(lamps)[1].mean():.0f}° elevation, so higher and lower light is "
         "estimated as for a matte surface"
     ]
+
+
+def read_and_fit(stack: Stack, region: Region, basis: Basis = "bilinear", factor: int = 1) -> Relightable:
+    """Decode a region, shrunk by `factor`, and fit it."""
+    check_lights(stack)
+    with ThreadPoolExecutor(1) as pool:
+        # Loading Numba keeps one core busy for half a second, which the other can spend decoding.
+        loading = pool.submit(_load_kernel)
+        frames = SrgbFrames.read(stack, region, factor)
+        loading.result()
+    return fit(frames, basis)
+
+
+def _load_kernel() -> None:
+    from rtilab.relight.kernels import mix
+
+    mix(np.zeros((3, 1, 1, 3), np.uint8), np.eye(3), np.zeros(3))
 
 
 def fit(frames: SrgbFrames, basis: Basis = "bilinear", layers: int = MOST_LAYERS) -> Relightable:
@@ -56,7 +74,7 @@ def fit(frames: SrgbFrames, basis: Basis = "bilinear", layers: int = MOST_LAYERS
             table, ranges, weights, offsets = _principal_planes(lamps, nodes, at_nodes, few, layers)
         else:
             table = ranges = None
-            weights = _term_weights(_TERMS[basis](lamps), _TERMS[basis](nodes), at_nodes)
+            weights = _term_weights(basis, lamps, nodes, at_nodes)
             offsets = np.zeros(len(weights))
         low, high = _extremes(frames.sample, weights)
     margin = _RANGE_MARGIN * (high - low) * (frames.sample.shape[1] < frames.width * frames.height)
@@ -75,7 +93,7 @@ def fit(frames: SrgbFrames, basis: Basis = "bilinear", layers: int = MOST_LAYERS
 
     def band(rows: slice) -> Array:
         top, bottom, _ = rows.indices(frames.height)
-        parts = row_bands(bottom - top, frames.width, 1 << 15)
+        parts = row_bands(bottom - top, frames.width, 1 << 16)
         mixed = [mix(frames.block(slice(top + p.start, top + p.stop)), weights, offsets) for p in parts]
         return mixed[0] if len(mixed) == 1 else np.concatenate(mixed, axis=1)
 
@@ -99,11 +117,13 @@ def as_lrgb(ptm: Relightable, lamps: Array) -> Relightable:
     return replace(ptm, coding=Coding("ptm", np.r_[1, 1, 1, scale], np.r_[0, 0, 0, bias], True), band=band)
 
 
-def _term_weights(at_lamps: Array, on_grid: Array, at_nodes: Array) -> Array:
+def _term_weights(basis: Basis, lamps: Array, nodes: Array, at_nodes: Array) -> Array:
     """Least squares, in which the interpolated frames settle whatever the lamps leave open."""
-    prior = _PRIOR_WEIGHT * len(at_lamps) / len(on_grid)
-    normal = at_lamps.T @ at_lamps + prior * on_grid.T @ on_grid
-    return np.linalg.solve(normal, at_lamps.T + prior * on_grid.T @ at_nodes)
+    at_lamps, on_grid = _TERMS[basis](lamps), _TERMS[basis](nodes)
+    # High light counts most: so few terms cannot also follow the fall to darkness at the horizon.
+    importance = nodes[:, 2] ** 6
+    prior = on_grid.T * importance * _PRIOR_WEIGHT * len(lamps) / importance.sum()
+    return np.linalg.solve(at_lamps.T @ at_lamps + prior @ on_grid, at_lamps.T + prior @ at_nodes)
 
 
 def _by_pixel(sample: Array) -> Array:

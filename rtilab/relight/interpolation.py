@@ -10,11 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from rtilab.core.arrays import Array
+from rtilab.stack.lights import angles
 
-# A kernel whose leave-one-out error is this much worse, in nepers, counts 1/e as much as the best.
+# A kernel whose log error is this much higher counts 1/e as much as the best.
 _TOLERANCE = 0.03
 _KERNELS_KEPT = 12
+_LIKELIHOOD_SHARE = 0.25
 _MOST_LIGHTS_COMPARED = 200
+# Even at the horizon a lamp lights something.
+_FLOOR = 0.05
 
 
 class _Kernel(NamedTuple):
@@ -25,7 +29,7 @@ class _Kernel(NamedTuple):
     stretch: float
     """How much more a step in height counts than one sideways."""
     rise: float
-    """Brightness goes as the light's height to this power; 0.45 is a flat matte surface in sRGB."""
+    """Brightness goes as the light's height to this power; a half is a flat matte surface in sRGB."""
 
     def between(self, these: Array, those: Array) -> Array:
         a, b = (lights * [1, 1, self.stretch] / self.reach for lights in (these, those))
@@ -36,18 +40,22 @@ class _Kernel(NamedTuple):
         return np.asarray((local + trend) * np.outer(self._level(these), self._level(those)))
 
     def _level(self, lights: Array) -> Array:
-        return np.asarray((np.maximum(lights[:, 2], 0) + 0.1) ** self.rise)
+        return np.asarray((np.maximum(lights[:, 2], 0) + _FLOOR) ** self.rise)
 
     def precision(self, lamps: Array) -> Array:
         return np.linalg.inv(self.between(lamps, lamps) + np.diag(self.noise * self._level(lamps) ** 2))
 
-    def held_out_error(self, lamps: Array, products: Array) -> float:
-        """Mean log squared error of each frame's prediction from the rest, in closed form."""
+    def surprise(self, lamps: Array, products: Array) -> float:
+        """How badly the kernel predicts the frames, as a mean log squared error."""
         precision = self.precision(lamps)
         residuals = precision / np.diag(precision)[:, None]
-        return float(np.log(((residuals @ products) * residuals).sum(1).clip(0) + 0.1).mean())
+        left_out = np.log(((residuals @ products) * residuals).sum(1)).mean()
+        # A frame left out keeps its neighbours in the ring; the likelihood also tests steps between rings.
+        likelihood = np.log((precision * products).sum()) - np.linalg.slogdet(precision)[1] / len(lamps)
+        return float((1 - _LIKELIHOOD_SHARE) * left_out + _LIKELIHOOD_SHARE * likelihood)
 
 
+_MATTE = 0.5
 _SHAPES = [
     (False, 1.2, 0.001),
     (False, 1.2, 0.05),
@@ -58,7 +66,7 @@ _SHAPES = [
 ]
 _KERNELS = [
     _Kernel(*shape, stretch, rise)
-    for shape, stretch, rise in product(_SHAPES, (0.6, 1, 1.5, 2.2), (0.45, 0.9, 0))
+    for shape, stretch, rise in product(_SHAPES, (0.6, 1, 1.5, 2.2), (_MATTE, 0.9, 0))
 ]
 
 
@@ -69,12 +77,18 @@ def frame_weights(lamps: Array, sample: Array, lights: Array) -> Array:
     """
     compared = np.random.default_rng(0).permutation(len(lamps))[:_MOST_LIGHTS_COMPARED]
     values = sample[compared].astype(float)
-    products = values @ values.T / values.shape[1]
-    errors = np.array([kernel.held_out_error(lamps[compared], products) for kernel in _KERNELS])
-    # On one ring every rise ties, and the stable order then keeps all three alike.
-    best = np.argsort(errors.round(4), kind="stable")[:_KERNELS_KEPT]
+    # Rounding to 8 bits adds this much noise to any frame.
+    products = values @ values.T / values.shape[1] + np.eye(len(values)) / 12
+    kernels = [kernel for kernel in _KERNELS if kernel.rise == _MATTE] if is_one_ring(lamps) else _KERNELS
+    errors = np.array([kernel.surprise(lamps[compared], products) for kernel in kernels])
+    best = np.argsort(errors, kind="stable")[:_KERNELS_KEPT]
     votes = np.exp((errors.min() - errors[best]) / _TOLERANCE)
     weights = np.zeros((len(lights), len(lamps)))
     for index, vote in zip(best, votes / votes.sum(), strict=True):
-        weights += vote * _KERNELS[index].between(lights, lamps) @ _KERNELS[index].precision(lamps)
+        weights += vote * kernels[index].between(lights, lamps) @ kernels[index].precision(lamps)
     return weights
+
+
+def is_one_ring(lamps: Array) -> bool:
+    """Whether the lamps leave the change with elevation unmeasured."""
+    return bool(np.ptp(angles(lamps)[1]) < 8)
