@@ -1,0 +1,136 @@
+"""Apply a model: maps of materials, normals and heights."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from rtilab.core.arrays import Array
+from rtilab.core.errors import RtilabError
+from rtilab.core.files import PathLike, check_output_folder, filling, write_csv, write_json
+from rtilab.core.text import as_file_name
+from rtilab.core.threads import row_bands, thread_map
+from rtilab.core.version import VERSION
+from rtilab.polarimetry.features import SUBSETS
+from rtilab.polarimetry.image import MuellerImage
+from rtilab.polarimetry.model import MuellerModel, has_colour
+from rtilab.polarimetry.reading import read_mueller
+
+Input = PathLike | MuellerImage
+_MAPS = ("labels.*", "normals.*", "height.tif", "classes.csv")
+
+
+@dataclass(frozen=True, eq=False)
+class MuellerMaps:
+    input: str
+    classes: tuple[str, ...]
+    labels: Array
+    """H × W: 0 where nothing was measured, else 1 for the first of `classes`, and so on."""
+    normals: Array | None
+    """H × W × 3; zero on materials whose normals the model did not learn, and None if that is all of them."""
+
+    @cached_property
+    def heights(self) -> Array | None:
+        """In pixels, towards the camera; NaN where there is no normal."""
+        from rtilab.shape.integrate import integrate
+
+        return integrate(self.normals) if self.normals is not None and self.normals.any() else None
+
+    def rows(self) -> list[dict[str, Any]]:
+        counts = np.bincount(self.labels.ravel(), minlength=len(self.classes) + 1)[1:]
+        return [
+            {"label": label, "class": name, "pixels": int(count), "share": float(count / counts.sum())}
+            for label, (name, count) in enumerate(zip(self.classes, counts, strict=True), 1)
+        ]
+
+    def summary(self) -> dict[str, Any]:
+        most = max(rows := self.rows(), key=lambda row: row["pixels"])
+        return {"input": self.input, "class": most["class"], "share": most["share"], "classes": rows}
+
+    def write(self, folder: Path) -> None:
+        import tifffile
+
+        from rtilab.polarimetry.pictures import class_colours, write_label_picture, write_normal_picture
+
+        folder.mkdir(exist_ok=True)
+        tifffile.imwrite(folder / "labels.tif", self.labels)
+        write_label_picture(folder / "labels.png", self.labels)
+        colours = ["#" + bytes(colour).hex() for colour in class_colours()[1:]]
+        write_csv(
+            folder / "classes.csv",
+            (row | {"colour": c} for row, c in zip(self.rows(), colours, strict=False)),
+        )
+        if self.normals is not None and self.heights is not None:
+            tifffile.imwrite(folder / "normals.tif", self.normals, photometric="rgb")
+            write_normal_picture(folder / "normals.png", self.normals)
+            tifffile.imwrite(folder / "height.tif", self.heights)
+
+
+@dataclass(frozen=True, eq=False)
+class MuellerClassification:
+    model: MuellerModel
+    maps: tuple[MuellerMaps, ...]
+
+    def summary(self) -> dict[str, Any]:
+        model = self.model.summary()
+        results = [each.summary() for each in self.maps]
+        return {"version": VERSION, "options": model.pop("options"), "model": model, "results": results}
+
+    def save(self, out: PathLike) -> None:
+        """One input's maps go in `out`; several inputs get a numbered subfolder each."""
+        if (Path(out) / "mueller.yaml").exists():
+            raise RtilabError(
+                f"{out} holds a Mueller image, whose true normals these would pass for; choose another"
+            )
+        with filling(Path(out), _MAPS) as folder:
+            for number, maps in enumerate(self.maps, 1):
+                name = f"{number}-{as_file_name(Path(maps.input).stem)}"
+                maps.write(folder / name if len(self.maps) > 1 else folder)
+            write_json(folder / "summary.json", self.summary())
+
+
+def _apply(model: MuellerModel, image: MuellerImage, channels: list[int]) -> MuellerMaps:
+    header, shape = model.header, image.matrices.shape[:2]
+    labels = np.zeros(shape, np.uint8)
+    normals = np.zeros((*shape, 3), np.float32) if header.with_normals else None
+    has_shape = np.isin(header.classes, header.with_normals)
+
+    def predict(rows: slice) -> bool:
+        usable, matrices = image.pixels(rows, channels, SUBSETS[header.elements].elements)
+        found = model.predict(matrices)
+        labels[rows][usable] = found.labels + 1
+        if normals is not None:
+            normals[rows][usable] = found.normals * has_shape[found.labels, None]
+        return has_colour(matrices[::16])
+
+    with threadpool_limits(1):
+        coloured = thread_map(predict, row_bands(*shape, 1 << 14), "Classifying")
+    if not labels.any():
+        raise RtilabError(f"{image.name} has no pixel that is lit and physical at every wavelength")
+    if header.uses_colour and not any(coloured):
+        raise RtilabError(
+            f"{image.name} has each matrix divided by its first element, but the model learnt from undivided ones"
+        )
+    return MuellerMaps(image.name, header.classes, labels, normals)
+
+
+def classify_mueller(
+    inputs: Input | Iterable[Input], model: PathLike | MuellerModel, out: PathLike | None = None
+) -> MuellerClassification:
+    """Give every pixel a material and a normal. Refuses images whose geometry is not the model's."""
+    if out:
+        check_output_folder(out)
+    model = MuellerModel.load(model)
+    geometry = model.header.geometry
+    sources = [inputs] if isinstance(inputs, str | os.PathLike | MuellerImage) else inputs
+    images = [read_mueller(source, phase_angle=geometry.phase_angle) for source in sources]
+    channels = [geometry.channels_in(image.description, image.name, "the model") for image in images]
+    result = MuellerClassification(model, tuple(map(_apply, [model] * len(images), images, channels)))
+    if out:
+        result.save(out)
+    return result

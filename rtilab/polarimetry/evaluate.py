@@ -1,0 +1,150 @@
+"""Score the models on the user's own materials, by the paper's experiments."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from rtilab.core.arrays import Array
+from rtilab.core.errors import RtilabError, some
+from rtilab.core.files import PathLike, check_output_folder, filling, write_csv, write_json
+from rtilab.core.version import VERSION
+from rtilab.polarimetry.advice import advise
+from rtilab.polarimetry.experiments import FULL, METHODS, QUICK, Efforts, Experiments, Rows
+from rtilab.polarimetry.image import Geometry, listed
+from rtilab.polarimetry.options import chosen
+from rtilab.polarimetry.samples import BLOCK, Materials, Samples
+from rtilab.polarimetry.train import read_samples
+from rtilab.polarimetry.trials import Score
+
+
+@dataclass(frozen=True)
+class MuellerEvaluation:
+    score: Score
+    """Of the default model, on the blocked split."""
+    geometry: Geometry
+    tables: dict[str, Rows]
+    options: dict[str, Any]
+    notes: list[str]
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "version": VERSION,
+            "options": self.options,
+            **self.score.row(),
+            "accuracy": self.score.accuracy,
+            "confusion": self.score.confusion.summary() if self.score.confusion else None,
+            "geometry": self.geometry.model_dump(mode="json"),
+            **self.tables,
+            "notes": self.notes,
+        }
+
+    def flat(self, table: str) -> Rows:
+        """A table with no lists in its cells."""
+        rows = self.tables[table]
+        return [
+            {key: listed(tuple(v)) if isinstance(v, list) else v for key, v in row.items()} for row in rows
+        ]
+
+    def save(self, out: PathLike) -> None:
+        from rtilab.polarimetry.plots import plot_evaluation
+
+        stale = [f"{name}*.{suffix}" for name in (*self.tables, "confusion") for suffix in ("csv", "png")]
+        with filling(Path(out), stale) as folder:
+            write_json(folder / "summary.json", self.summary())
+            for name in filter(self.tables.get, self.tables):
+                write_csv(folder / f"{name}.csv", self.flat(name))
+            plot_evaluation(folder, self.tables, self.score.confusion)
+
+
+def _check_blocks(samples: Samples, folder: PathLike) -> None:
+    odd, even = (set(samples.labels[samples.on_odd_block == side]) for side in (True, False))
+    if small := [samples.classes[label] for label in sorted(odd ^ even)]:
+        raise RtilabError(
+            f"{folder}: {some(small)} must span more than one block of {BLOCK} × {BLOCK} pixels"
+        )
+
+
+def _by_material(classes: tuple[str, ...], scores: dict[tuple[str, str], Score]) -> Rows:
+    rows: Rows = [{"material": name} for name in classes]
+    for (model, split), score in scores.items():
+        for index, row in enumerate(rows):
+            if score.normal_errors:
+                row[f"{model}_{split}_rad"] = score.normal_errors.get(row["material"])
+            if score.confusion:
+                row[f"{model}_{split}_accuracy"] = score.confusion.rows()[index]["accuracy"]
+    return rows
+
+
+def _importances(importances: dict[str, Array], wavelengths: tuple[float, ...]) -> Rows:
+    return [
+        {"wavelength_nm": wavelength, "element": f"M{element // 4}{element % 4}"}
+        | {task: float(values[channel, element - 1]) for task, values in importances.items()}
+        for channel, wavelength in enumerate(wavelengths)
+        for element in range(1, 16)
+    ]
+
+
+def _notes(tables: dict[str, Rows], efforts: Efforts) -> list[str]:
+    notes = []
+    if efforts is QUICK:
+        main, subsets, series = (f"{each.trees} trees on up to {each.pixels} pixels" for each in efforts)
+        notes.append(
+            f"to save time, forests have {main} for all materials, {subsets} for subsets, and {series} "
+            "elsewhere, where networks also train briefly; --full grows the paper's 100 trees"
+        )
+    if not tables["single_material"]:
+        notes.append(
+            "no image has true normals (normals.npy, or 'sphere' in mueller.yaml), so none are scored"
+        )
+    if not tables["phase_angles"]:
+        notes.append(
+            "comparing phase angles needs .pbsdf tables, or the same pixels of every material at two angles"
+        )
+    return notes
+
+
+def evaluate_mueller(
+    folder: PathLike,
+    out: PathLike | None = None,
+    *,
+    full: bool = False,
+    phase_angle: float | None = None,
+    seed: int | None = None,
+) -> MuellerEvaluation:
+    """Run the experiments on a subfolder for each material. `full` grows the paper's forests at full size."""
+    options, efforts = chosen(phase_angle=phase_angle, seed=seed), FULL if full else QUICK
+    if out:
+        check_output_folder(out)
+    samples = read_samples(materials := Materials(folder), options)
+    _check_blocks(samples, folder)
+    experiments = Experiments(samples, efforts, options.seed)
+    with threadpool_limits(1):
+        scores = experiments.all_materials()
+        importances = scores["forest", "blocked"].importances
+        subsets = experiments.subsets(
+            sorted({int(values.sum(1).argmax()) for values in importances.values()})
+        )
+        tables = {
+            "scores": [
+                {"model": model, "split": split, **scores[model, split].row()}
+                for model in METHODS
+                for split in experiments.splits
+            ],
+            "all_materials": _by_material(samples.classes, scores),
+            "single_material": experiments.single_material(),
+            "leave_one_out": experiments.leave_one_out(),
+            "growing": experiments.growing(),
+            "subsets": subsets,
+            "importances": _importances(importances, samples.geometry.wavelengths_nm),
+            "phase_angles": experiments.phase_angles(materials),
+            "advice": advise(subsets),
+        }
+    used = {"folder": str(folder), "full": full, "block": BLOCK, "seed": options.seed}
+    result = MuellerEvaluation(
+        scores["default", "blocked"], samples.geometry, tables, used, _notes(tables, efforts)
+    )
+    if out:
+        result.save(out)
+    return result

@@ -1,0 +1,71 @@
+"""What the models see of a pixel's matrices. Its position and its neighbours are never among it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+
+
+class Subset(NamedTuple):
+    elements: tuple[int, ...]
+    """Row-major places in the matrix. The first, which all are divided by, is always measured too."""
+    frames: int
+    """The fewest at one wavelength, given `optics`."""
+    optics: str
+
+
+_ANY_STATE = "a polariser and a retarder that both turn, on each side"
+SUBSETS = {
+    "full": Subset(tuple(range(1, 16)), 16, "two rotating retarders"),
+    "unpolarised": Subset((4, 8, 12), 4, "unpolarised light, and a rotating retarder before the camera"),
+    "diagonal": Subset((5, 10, 15), 8, _ANY_STATE),
+    "off-diagonal": Subset((1, 2, 3, 4, 6, 7, 8, 9, 11, 12, 13, 14), 16, "two rotating retarders"),
+    "linear": Subset((1, 2, 4, 5, 6, 8, 9, 10), 9, "two rotating polarisers and no retarders"),
+    "circular": Subset((3, 12, 15), 4, "left and right circular polarisers on each side"),
+    "upper": Subset((1, 2, 3, 5, 6, 7, 10, 11, 15), 16, "two rotating retarders"),
+}
+POOLED = 27
+"""How many of the physical features come first and say nothing about colour."""
+
+
+def paper_features(matrices: Array, elements: tuple[int, ...]) -> Array:
+    """The chosen elements over the first, wavelength after wavelength. `matrices` are N × wavelengths × 16."""
+    return np.ascontiguousarray((matrices[..., elements] / matrices[..., :1]).reshape(len(matrices), -1))
+
+
+def _squashed(values: Array, knee: float) -> Array:
+    """Linear within the noise, a square root beyond it: weak polarisation matters as much as strong."""
+    return np.asarray(values / np.sqrt(abs(values) + np.float32(knee)))
+
+
+def _odds(share: Array) -> Array:
+    return np.asarray(np.log((share + 0.005) / (abs(1 - share) + 0.005)))
+
+
+def physical_features(matrices: Array) -> tuple[Array, Array]:
+    """The networks' inputs, and the colour of the depolarised light; each with a column for every pixel.
+
+    The inputs are POOLED means over wavelength, then two for each wavelength, then the paper's own.
+    """
+    planes = np.ascontiguousarray(matrices.reshape(len(matrices), -1).T).reshape(-1, 16, len(matrices))
+    brightness = np.log(planes[:, 0])
+    planes = planes / planes[:, :1]
+    # Light that keeps its polarisation was mirrored at the surface; the rest came from beneath it.
+    kept = abs(planes[:, 5::5]).mean(1)
+    lost = np.maximum(1 - kept, 0.02)
+    mean = planes.mean(0)
+    # Refraction polarises the light from beneath: in the first row going in, in the first column going out.
+    weights = lost / (lost * lost).sum(0)
+    in_1, in_2, out_1, out_2 = ((planes[:, element] * weights).sum(0) for element in (1, 2, 4, 8))
+    body = np.stack([in_1 - out_1, in_2 + out_2, in_2 - out_2, in_2, out_2])
+    # The degree of linear polarisation each way, and its angle as a cosine and a sine.
+    level, diagonal = mean[[1, 4]], mean[[2, 8]]
+    degree = np.sqrt(level * level + diagonal * diagonal) + 0.002
+    inputs = [
+        *(_squashed(mean[1:], 0.02), _squashed(body, 0.02), _odds(kept.mean(0, keepdims=True))),
+        *(np.sqrt(degree), level / degree, diagonal / degree),
+        *(_odds(kept), brightness - brightness.mean(0), planes[:, 1:].reshape(-1, len(matrices))),
+    ]
+    colour = brightness + np.log(np.maximum(lost, 0.1))
+    return np.concatenate(inputs), colour - colour.mean(0)

@@ -1,0 +1,112 @@
+"""Mueller matrices, labels and normals for people to look at."""
+
+import colorsys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from rtilab.core.arrays import Array
+from rtilab.core.errors import RtilabError
+from rtilab.core.files import PathLike, replacing
+from rtilab.polarimetry.image import WAVELENGTH_TOLERANCE, MuellerImage, listed
+from rtilab.polarimetry.reading import read_mueller
+from rtilab.stack.encoding import to_display
+from rtilab.stack.images import write_png
+
+TILE = 320
+GAP = 6
+FOOTER = 44
+PREVIEW_SIDE = 2048
+_BACKGROUND = 40
+_DIVERGING = np.array([[5, 48, 130], [80, 150, 210], [247, 247, 247], [230, 110, 70], [130, 0, 30]])
+
+
+def class_colours() -> Array:
+    """256 × 3, with black for label 0."""
+    hues = (
+        colorsys.hsv_to_rgb((0.1 + 0.382 * i) % 1, 0.85 - 0.25 * (i % 3), 0.95 - 0.3 * (i % 2))
+        for i in range(255)
+    )
+    return (255 * np.array([(0, 0, 0), *hues])).astype(np.uint8)
+
+
+def _fitted(image: Array, side: int) -> Array:
+    step = -(-max(image.shape[:2]) // side)
+    return image[::step, ::step]
+
+
+def write_label_picture(path: Path, labels: Array) -> None:
+    write_png(path, class_colours()[_fitted(labels, PREVIEW_SIDE)])
+
+
+def write_normal_picture(path: Path, normals: Array) -> None:
+    small = _fitted(normals, PREVIEW_SIDE)
+    write_png(path, ((small + 1) * 127.5 * small.any(2, keepdims=True)).astype(np.uint8))
+
+
+def _diverging(values: Array) -> Array:
+    # The square root shows the few per cent that carry the normals beside elements near one.
+    stretched = np.sign(values) * np.sqrt(abs(values))
+    return np.stack([np.interp(stretched, np.linspace(-1, 1, 5), channel) for channel in _DIVERGING.T], -1)
+
+
+def element_picture(image: MuellerImage, wavelength: float | None = None, tile: int = TILE) -> Array:
+    """8-bit RGB of the 4 × 4 elements over the first, which is shown as a photograph."""
+    wavelengths = image.description.wavelengths_nm
+    wavelength = wavelengths[len(wavelengths) // 2] if wavelength is None else wavelength
+    channel = int(np.argmin(distances := abs(np.subtract(wavelengths, wavelength))))
+    if not distances[channel] <= WAVELENGTH_TOLERANCE:
+        raise RtilabError(f"{image.name} has {listed(wavelengths)} nm, not {wavelength:g}")
+    small = np.nan_to_num(_fitted(image.matrices, tile)[:, :, channel].astype(np.float32), posinf=0, neginf=0)
+    first = small[..., 0, 0]
+    lit = first > 0
+    tiles = _diverging(small / np.where(lit, first, 1)[..., None, None])
+    tiles[:, :, 0, 0] = to_display(first / (np.percentile(first[lit], 98) if lit.any() else 1))[..., None]
+    tiles[~lit] = _BACKGROUND
+    zoom = tile // max(first.shape)
+    tiles = tiles.astype(np.uint8).repeat(zoom, 0).repeat(zoom, 1)
+    height, width = len(tiles) + GAP, tiles.shape[1] + GAP
+    sheet = Image.new("RGB", (max(4 * width + GAP, 640), 4 * height + GAP + FOOTER))
+    draw = ImageDraw.Draw(sheet)
+    for row, column in np.ndindex(4, 4):
+        corner = GAP + column * width, GAP + row * height
+        sheet.paste(Image.fromarray(tiles[:, :, row, column]), corner)
+        draw.text(
+            (corner[0] + 3, corner[1] + 2),
+            f"M{row}{column}",
+            font_size=14,
+            stroke_width=2,
+            stroke_fill="black",
+        )
+    top, left, ramp = 4 * height + GAP, sheet.width - 320, np.linspace(-1, 1, 301)
+    sheet.paste(
+        Image.fromarray(np.tile(_diverging(ramp * abs(ramp)).astype(np.uint8), (14, 1, 1))), (left, top + 2)
+    )
+    for value in (-1, -0.25, -0.04, 0.04, 0.25, 1):
+        place = left + 150 * (1 + np.sign(value) * abs(value) ** 0.5)
+        draw.text((place, top + 20), f"{value:g}", font_size=13, anchor="ma")
+    caption = f"{wavelength:g} nm, phase angle {image.description.phase_angle:g}°, over M00"
+    draw.text((GAP, top + 10), caption, font_size=15)
+    return np.asarray(sheet)
+
+
+def show_mueller(
+    source: PathLike | MuellerImage,
+    out: PathLike,
+    *,
+    wavelength: float | None = None,
+    phase_angle: float | None = None,
+) -> MuellerImage:
+    """Write the sixteen elements at one wavelength, by default the middle one, as a PNG file."""
+    if Path(out).suffix.lower() != ".png":
+        raise RtilabError(f"{out}: the picture is a PNG file, so end its name in .png")
+    image = read_mueller(source, phase_angle=phase_angle, size=TILE)
+    if phase_angle not in (None, image.description.phase_angle):
+        raise RtilabError(
+            f"{image.name} was measured at {image.description.phase_angle:g}°; only a table has others"
+        )
+    picture = element_picture(image, wavelength)
+    with replacing(Path(out)) as scratch:
+        write_png(scratch, picture)
+    return image

@@ -1,0 +1,57 @@
+"""Train a model on a folder of materials."""
+
+from collections.abc import Sequence
+
+from threadpoolctl import threadpool_limits
+
+from rtilab.core.errors import RtilabError
+from rtilab.core.files import PathLike
+from rtilab.core.progress import report
+from rtilab.core.threads import thread_count
+from rtilab.learning.model_file import check_model_path
+from rtilab.polarimetry.features import SUBSETS
+from rtilab.polarimetry.model import Effort, MuellerModel, fit_model
+from rtilab.polarimetry.options import Options, chosen
+from rtilab.polarimetry.samples import Materials, Samples, gather
+
+# A hundred fully grown trees take about 3 kB for every pixel that they learn.
+FOREST_PIXELS = 100_000
+
+
+def read_samples(materials: Materials, options: Options) -> Samples:
+    angle = materials.usual_angle() if options.phase_angle is None else options.phase_angle
+    samples = gather(
+        materials.images(angle), options.seed, SUBSETS[options.elements].elements, options.wavelengths
+    )
+    if len(samples.classes) < 2 and not samples.has_normal.any():
+        raise RtilabError(f"{materials.folder} has one material and no normals, so there is nothing to learn")
+    return samples
+
+
+def train_mueller(
+    folder: PathLike,
+    out: PathLike | None = None,
+    *,
+    method: str | None = None,
+    elements: str | None = None,
+    wavelengths: str | Sequence[float] | None = None,
+    phase_angle: float | None = None,
+    seed: int | None = None,
+) -> MuellerModel:
+    """Learn materials from a subfolder for each, and normals from the images that have true ones.
+
+    `method` is `network` or the paper's `forest`. `elements` and `wavelengths` restrict what the model sees.
+    """
+    options = chosen(
+        method=method, elements=elements, wavelengths=wavelengths, phase_angle=phase_angle, seed=seed
+    )
+    if out:
+        check_model_path(out)
+    samples = read_samples(Materials(folder), options)
+    effort = Effort(pixels=FOREST_PIXELS if options.method == "forest" else None, threads=thread_count())
+    report("Training", 0, 1)
+    with threadpool_limits(1):
+        model = fit_model(samples, options.method, options.elements, options.seed, effort)
+    if out:
+        model.save(out)
+    return model
