@@ -1,0 +1,1 @@
+"""Tell surface textures apart in one photograph, whichever side the light comes from."""

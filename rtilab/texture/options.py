@@ -1,0 +1,55 @@
+"""The choices of the three verbs, checked in one place. Angles are in degrees."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator
+
+from rtilab.core.documents import D, Document, Number, one_of, validated
+
+LEAST_SIDE = 64
+PAPER_SLANT = 50.0
+ANY = "any"
+
+Slant = Annotated[Number, Field(ge=0, le=85)]
+Kind = Annotated[Literal["quadratic", "linear"], one_of("quadratic", "linear")]
+Shrink = Annotated[int, Field(ge=1, le=32)]
+
+
+def _angle_or_any(value: object, check: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return check(value.strip().lower() if isinstance(value, str) else value)
+    except ValueError:
+        raise ValueError(f"should be an angle in degrees or '{ANY}', not '{value}'") from None
+
+
+Rotation = Annotated[Number | Literal["any"], WrapValidator(_angle_or_any)]
+
+
+class TrainOptions(Document):
+    discriminant: Kind = "quadratic"
+    window: int = Field(512, ge=LEAST_SIDE, le=2048)
+    """The side of the central square that is learned from, in pixels after shrinking."""
+    shrink: Shrink | None = None
+    roi: tuple[int, int, int, int] | None = None
+    encoding: str | None = None
+    seed: int = 0
+
+
+class EvaluateOptions(TrainOptions):
+    lights: int = Field(3, ge=3)
+    """How many frames each surface is recovered from."""
+    slant: Slant = PAPER_SLANT
+    """The test frames are those nearest this slant."""
+
+
+class ClassifyOptions(Document):
+    tilt: Number | None = None
+    slant: Slant | None = None
+    rotation: Rotation = 0.0
+    encoding: str | None = None
+    seed: int = 0
+
+
+def chosen(options: type[D], **given: object) -> D:
+    """Options from keyword arguments, where None stands for the default."""
+    return validated(options, {name: value for name, value in given.items() if value is not None})

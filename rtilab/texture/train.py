@@ -1,0 +1,45 @@
+"""Learn textures from a capture of each."""
+
+from rtilab.core.files import PathLike
+from rtilab.core.progress import track
+from rtilab.learning.model_file import check_model_path
+from rtilab.stack.region import RegionLike, parse_region
+from rtilab.texture.model import Header, TextureModel
+from rtilab.texture.options import TrainOptions, chosen
+from rtilab.texture.samples import open_samples
+
+
+def train_texture(
+    folder: PathLike,
+    out: PathLike | None = None,
+    *,
+    discriminant: str | None = None,
+    window: int | None = None,
+    shrink: int | None = None,
+    roi: RegionLike | None = None,
+    encoding: str | None = None,
+    seed: int | None = None,
+) -> TextureModel:
+    """Recover the surface of each class's captures, and write the model to `out` if given.
+
+    `folder` has a subfolder for each class, which is a stack or holds several. The central `window` pixels
+    of `roi` are used, after making the frames `shrink` times smaller (default: chosen from the samples).
+    """
+    options = chosen(
+        TrainOptions, discriminant=discriminant, window=window, shrink=shrink,
+        roi=parse_region(roi) if roi else None, encoding=encoding, seed=seed,
+    )  # fmt: skip
+    if out is not None:
+        check_model_path(out)
+    samples = open_samples(folder, options)
+    surfaces = []
+    for sample in track(samples.each, "Recovering surfaces", len(samples.each)):
+        every = range(len(sample.stack))
+        surfaces.append(sample.surface(sample.read(every, options.window, samples.factor), every))
+    header = Header(
+        classes=samples.classes, shrink=samples.factor, options=options, captures=samples.provenance()
+    )
+    model = TextureModel(header, surfaces, [sample.label for sample in samples.each])
+    if out is not None:
+        model.save(out)
+    return model
