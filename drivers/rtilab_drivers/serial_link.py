@@ -1,11 +1,14 @@
 """A serial port whose every failure is a DeviceError and whose every wait is bounded."""
 
+import errno
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import serial
+from serial.tools import list_ports
 
 from rtilab.acquire.devices import DeviceError
 
@@ -17,22 +20,59 @@ else:
     # pyserial lets termios.error through when a port vanishes, and that is not an OSError.
     _FAILURES = (OSError, ValueError, termios.error)
 
-MAX_REPLY_BYTES = 1 << 16
+MAX_REPLY_BYTES = 1 << 17
+# The guardian of a killed program holds the port for a moment.
+BUSY_S = 1.5
+_CAUSES: dict[int | None, str] = {
+    errno.EBUSY: "another program is using this rig",
+    errno.ENOENT: "it does not exist; check the cable and the name",
+    errno.EACCES: "permission denied; on Linux, join the group 'dialout' and log in again",
+}
+
+
+class LinkLost(DeviceError):
+    """The port itself failed, rather than the device behind it."""
 
 
 class SerialLink:
     def __init__(self, port: str, baud: int) -> None:
         """`port` is a device name or a pyserial URL such as socket://localhost:7000."""
         self.port = port
-        with self._reporting("cannot be opened"):
-            self._serial = serial.serial_for_url(port, baud, timeout=0.02, write_timeout=1, exclusive=True)
+        deadline = time.monotonic() + BUSY_S
+        while True:
+            try:
+                self._serial = serial.serial_for_url(
+                    port, baud, timeout=0.02, write_timeout=1, exclusive=True
+                )
+                return
+            except _FAILURES as error:
+                code = getattr(error, "errno", None)
+                # pyserial reports a port in use on Windows only in its message.
+                is_busy = code in (errno.EAGAIN, errno.EBUSY) or "PermissionError" in str(error)
+                if not is_busy or time.monotonic() > deadline:
+                    cause = _CAUSES.get(errno.EBUSY if is_busy else code, str(error))
+                    raise LinkLost(f"the port {port} cannot be opened: {cause}") from None
+            time.sleep(0.05)
+
+    @property
+    def descriptor(self) -> int | None:
+        """For a child process to inherit; None on Windows and for URLs."""
+        return getattr(self._serial, "fd", None)
 
     @contextmanager
-    def _reporting(self, what: str = "was lost; check the cable") -> Iterator[None]:
+    def _reporting(self) -> Iterator[None]:
         try:
             yield
         except _FAILURES as error:
-            raise DeviceError(f"the port {self.port} {what} ({error})") from None
+            raise LinkLost(f"the port {self.port} was lost; check the cable ({error})") from None
+
+    def unread(self) -> bytes:
+        """What has arrived unasked."""
+        data = b""
+        with self._reporting():
+            while len(data) < MAX_REPLY_BYTES and (waiting := self._serial.in_waiting):
+                data += self._serial.read(waiting)
+        return data
 
     def send(self, data: bytes) -> None:
         """One write. Unread input is dropped first, so that an old reply cannot pass for this one's."""
@@ -55,3 +95,12 @@ class SerialLink:
     def close(self) -> None:
         with suppress(*_FAILURES):
             self._serial.close()
+
+
+def usb_identity(port: str) -> tuple[int, int | None, str | None] | None:
+    """Maker, product and serial number, from the system's own list: nothing is opened."""
+    path = Path(port).resolve()
+    for found in list_ports.comports():
+        if found.vid is not None and Path(found.device).resolve() == path:
+            return found.vid, found.pid, found.serial_number
+    return None

@@ -1,11 +1,15 @@
 """The real serial driver, plugged into a simulated controller."""
 
+from typing import Annotated
+
 from rtilab.acquire.bench import Bench
 from rtilab.acquire.leds import Led
-from rtilab.core.documents import Document
+from rtilab.core.documents import one_of
 from rtilab.core.errors import RtilabError
-from rtilab_drivers.serial_dome import SerialDome, SerialDomeSettings
-from rtilab_simulators.domes.rtilab_firmware import RtilabController
+from rtilab_drivers.serial_dome import ControllerSettings, SerialDome, SerialDomeSettings
+from rtilab_simulators.domes import CONTROLLERS
+from rtilab_simulators.domes.firmata import FirmataController
+from rtilab_simulators.domes.nab import NabController
 from rtilab_simulators.port import LineFaults, SimulatedPort
 
 
@@ -14,7 +18,9 @@ class DomeFaults(LineFaults):
     """Light numbers, from 1."""
 
 
-class SimulatedDomeSettings(Document):
+class SimulatedDomeSettings(ControllerSettings):
+    controller: Annotated[str, one_of(*CONTROLLERS)] | None = None
+    """The simulated device, when `protocol` is a file of your own."""
     faults: DomeFaults = DomeFaults()
 
 
@@ -22,11 +28,23 @@ class SimulatedDome(SerialDome):
     Settings = SimulatedDomeSettings
 
     def __init__(self, settings: SimulatedDomeSettings, bench: Bench) -> None:
-        super().__init__(SerialDomeSettings(port="a simulated port"), bench)
-        self.controller = RtilabController(1 + max(led.address or 0 for led in bench.rig.leds))
-        self.faults = settings.faults
-        lights = enumerate(bench.rig.leds, 1)
-        self.controller.leds.dead = {led.address or 0 for n, led in lights if n in self.faults.dead_leds}
+        shared = settings.model_dump(include=set(ControllerSettings.model_fields))
+        super().__init__(SerialDomeSettings(port="a simulated port", **shared), bench)
+        # This controller dies with the program.
+        self.needs_guardian = False
+        rig, self.faults = bench.rig, settings.faults
+        if (name := settings.controller or self.protocol.name) not in CONTROLLERS:
+            raise RtilabError(f"{rig.origin}: dome.controller: name one of {', '.join(CONTROLLERS)}")
+        for number in self.faults.dead_leds:
+            if not 1 <= number <= len(rig.leds):
+                raise RtilabError(f"{rig.origin}: dome.faults.dead_leds: the rig has no light {number}")
+        addresses = [led.address or 0 for led in rig.leds]
+        self.controller = CONTROLLERS[name](settings.count or 1 + max(addresses))
+        self.controller.leds.dead = {addresses[number - 1] for number in self.faults.dead_leds}
+        if isinstance(self.controller, NabController):
+            self.controller.uv_address = next((led.address or 0 for led in rig.leds if led.band == "uv"), 64)
+        if isinstance(self.controller, FirmataController) and settings.shutter_pin:
+            self.controller.shutter_pin = settings.shutter_pin
         self.cable: SimulatedPort | None = None
 
     def describe(self) -> str:

@@ -90,6 +90,7 @@ class SimulatedPort:
                 while not self._is_out.is_set():
                     with suppress(OSError):
                         serve()
+                    self.device.idle()
                 self.outages.append([time.monotonic(), float("inf")])
 
         self._thread = threading.Thread(target=run, name="simulated port", daemon=True)
@@ -106,12 +107,17 @@ class SimulatedPort:
         cable.callback(Path(self.name).unlink, missing_ok=True)
         os.close(theirs)
 
+        def write(data: bytes) -> None:
+            # What nobody reads is dropped, as on a real line.
+            while data and select.select([], [ours], [], 0.2)[1]:
+                data = data[os.write(ours, data) :]
+
         def serve() -> None:
             # While nobody has the port open, our end is readable but reading fails or gives nothing.
             first = b""
             with suppress(OSError):
                 if not select.select([ours], [], [], 0)[0] or (first := os.read(ours, 4096)):
-                    self._relay(ours, lambda: os.read(ours, 4096), lambda data: os.write(ours, data), first)
+                    self._relay(ours, lambda: os.read(ours, 4096), write, first)
             self._is_out.wait(POLL_S / 4)
 
         return serve
@@ -124,17 +130,20 @@ class SimulatedPort:
 
         return serve
 
-    def _wait_for(self, descriptor: int) -> bool:
+    def _wait_for(self, descriptor: int, write: Callable[[bytes], object] = len) -> bool:
         while not self._is_out.is_set():
             if select.select([descriptor], [], [], POLL_S)[0]:
                 return True
+            if unasked := self.device.idle():
+                write(self._spoiled(unasked))
         return False
 
     def _relay(
         self, descriptor: int, read: Callable[[], bytes], write: Callable[[bytes], object], data: bytes = b""
     ) -> None:
+        time.sleep(self.device.boot_s)
         write(self._spoiled(self.device.boot()))
-        while data or (self._wait_for(descriptor) and (data := read())):
+        while data or (self._wait_for(descriptor, write) and (data := read())):
             self.writes += 1
             if self.writes - 1 == self.faults.unplug_after:
                 self._come_out()

@@ -4,6 +4,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 
 
@@ -54,8 +55,15 @@ class Leds:
 class SerialDevice(ABC):
     """The firmware's side of a serial line."""
 
+    boot_s = 0.0
+    """How long after the port opens it boots."""
+
     def boot(self) -> bytes:
         """Power on; returns any banner."""
+        return b""
+
+    def idle(self) -> bytes:
+        """Called often while nothing arrives; returns anything said unasked."""
         return b""
 
     @abstractmethod
@@ -66,3 +74,5 @@ class SerialDevice(ABC):
 class Controller(SerialDevice):
     def __init__(self, count: int) -> None:
         self.leds = Leds(count)
+        self.on_shutter: Callable[[], object] = lambda: None
+        """Called for each pulse of the shutter line."""

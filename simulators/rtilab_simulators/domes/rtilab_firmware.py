@@ -45,6 +45,11 @@ class RtilabController(Controller):
                     return self._refuse(b"range")
                 self.leds.show({int(address)}, int(limit) / 1000)
                 return b"OK ON %d" % int(address)
+            case [b"SHUTTER", length] if length.isdigit():
+                if not 0 < int(length) <= LONGEST_MS:
+                    return self._refuse(b"range")
+                self.on_shutter()
+                return b"OK SHUTTER"
         return self._refuse(b"command")
 
     def _refuse(self, reason: bytes) -> bytes:

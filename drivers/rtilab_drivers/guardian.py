@@ -1,0 +1,154 @@
+"""A second process that darkens the dome when the program is killed, or frozen with an LED on.
+
+It hears one line of JSON for each change. The end of its input means that the program has died. It imports
+only what it needs, so that it is ready within milliseconds.
+"""
+
+import json
+import math
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+# The program switches off just before the limit; this leaves it time to do so.
+GRACE_S = 0.25
+# Nobody checks the answers, so the commands are sent several times.
+ROUNDS = 3
+PAUSE_S = 0.1
+
+
+class Guardian:
+    def __init__(self, port: str, baud: int, descriptor: int | None, writes: list[bytes], boot_s: float):
+        """With a `descriptor` it shares the open port. Without, it opens the port once the program is dead."""
+        self._descriptor = descriptor
+        self._state: dict[str, Any] = {
+            "port": port,
+            "baud": baud,
+            "descriptor": descriptor,
+            "writes": [data.hex() for data in writes],
+            "boot_s": boot_s,
+            "parent": os.getpid(),
+            "booted": time.monotonic() + boot_s,
+            "deadline": math.inf,
+        }
+        self._start()
+
+    def _start(self) -> None:
+        # Its own session keeps it clear of signals to the program's process group.
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", __file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            pass_fds=() if self._descriptor is None else (self._descriptor,),
+            start_new_session=True,
+        )
+        self._tell(self._state)
+
+    def _tell(self, changes: dict[str, Any]) -> None:
+        assert self.process.stdin
+        with suppress(OSError):
+            self.process.stdin.write(json.dumps(changes).encode() + b"\n")
+
+    @property
+    def is_overdue(self) -> bool:
+        """It may have written to the port."""
+        return bool(time.monotonic() > self._state["deadline"])
+
+    def watch(self, limit_s: float = math.inf) -> None:
+        """Darken the dome after this long, unless told otherwise first."""
+        changes = {"deadline": time.monotonic() + limit_s + GRACE_S, "booted": 0}
+        self._tell(changes)
+        # One that has begun to darken must not go on into the next shot.
+        is_spent = self.is_overdue or self.process.poll() is not None
+        self._state |= changes
+        if is_spent:
+            self.dismiss()
+            self._start()
+
+    def dismiss(self) -> None:
+        self.process.kill()
+        self.release()
+
+    def release(self) -> None:
+        """Let it darken the dome and end, as if the program had died."""
+        assert self.process.stdin
+        self.process.stdin.close()
+        self.process.wait()
+
+
+def _darken(write: Callable[[bytes], object], state: dict[str, Any]) -> None:
+    rounds = 0
+    while rounds < ROUNDS or time.monotonic() < state["booted"]:
+        for data in state["writes"]:
+            write(bytes.fromhex(data))
+            time.sleep(PAUSE_S / len(state["writes"]))
+        rounds += 1
+
+
+def _write_shared(descriptor: int, data: bytes) -> None:
+    # A device whose answers go unread may stall.
+    with suppress(BlockingIOError):
+        os.read(descriptor, 1 << 16)
+    while data and select.select([], [descriptor], [], 1)[1]:
+        data = data[os.write(descriptor, data) :]
+
+
+def _guard_shared_port(state: dict[str, Any], pending: bytes) -> None:
+    def darken() -> None:
+        _darken(lambda data: _write_shared(state["descriptor"], data), state)
+
+    # A forked child of the program may keep the pipe open, so the parent is watched too.
+    while os.getppid() == state["parent"]:
+        *lines, pending = pending.split(b"\n")
+        for line in lines:
+            state |= json.loads(line)
+        now = time.monotonic()
+        if select.select([0], [], [], PAUSE_S / 2)[0]:
+            if not (data := os.read(0, 1 << 16)):
+                break
+            pending += data
+        elif now > state["deadline"]:
+            state["deadline"] = math.inf
+            darken()
+    darken()
+
+
+def _guard_by_reopening(state: dict[str, Any]) -> None:
+    import serial
+
+    while os.read(0, 1 << 16):
+        pass
+    for _ in range(20):
+        with suppress(OSError), serial.serial_for_url(state["port"], state["baud"], write_timeout=1) as port:
+            # Opening may have reset the board.
+            _darken(port.write, state | {"booted": time.monotonic() + state["boot_s"]})
+            return
+        time.sleep(PAUSE_S)
+
+
+def main() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    heard = b""
+    while b"\n" not in heard:
+        if not (data := os.read(0, 1 << 16)):
+            return
+        heard += data
+    first, _, pending = heard.partition(b"\n")
+    state = json.loads(first)
+    if state["descriptor"] is None:
+        _guard_by_reopening(state)
+    else:
+        _guard_shared_port(state, pending)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,33 @@
+"""An Enttec DMX USB Pro with one dimmer on each channel. It repeats the last frame for ever."""
+
+from rtilab_simulators.domes.controller import Controller
+
+START, END = 0x7E, 0xE7
+LONGEST_PAYLOAD = 600
+
+
+class EnttecController(Controller):
+    def __init__(self, count: int) -> None:
+        super().__init__(count)
+        self._message = bytearray()
+
+    def receive(self, data: bytes) -> bytes:
+        answer, message = b"", self._message
+        for byte in data:
+            if message or byte == START:
+                message.append(byte)
+            if len(message) < 4:
+                continue
+            length = message[2] + 256 * message[3]
+            if length > LONGEST_PAYLOAD or len(message) == length + 5:
+                if byte == END:
+                    answer += self._obey(message[1], bytes(message[4:-1]))
+                message.clear()
+        return answer
+
+    def _obey(self, label: int, payload: bytes) -> bytes:
+        if label == 10:
+            return bytes([START, 10, 4, 0, 0x78, 0x56, 0x34, 0x12, END])
+        if label == 6 and 25 <= len(payload) <= 513 and payload[0] == 0:
+            self.leds.show({place for place, level in enumerate(payload[1:][: self.leds.count]) if level})
+        return b""
