@@ -9,6 +9,7 @@ from rtilab.acquire.lamp import Lamp
 from rtilab.acquire.rig import DeviceEntry, Rig
 from rtilab.core.documents import validated
 from rtilab.core.errors import RtilabError, unknown
+from rtilab.core.progress import announce
 
 
 class Bench:
@@ -51,10 +52,17 @@ class Bench:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def check_manual(self, *, refuse: bool) -> None:
+        """Refuse, or else warn of, camera settings that would let frames differ between lights."""
+        if automatic := " ".join(self.camera.automatic_settings()):
+            if refuse:
+                raise RtilabError(f"{automatic} (A plan with 'checks: false' shoots regardless.)")
+            announce(automatic)
+
     def check_exposure(self) -> None:
         """Refuse an exposure that the light would not last for."""
         exposure = self.camera.exposure_s()
-        if exposure is not None and exposure >= self.lamp.usable_s:
+        if not self.dome.runs_itself and exposure is not None and exposure >= self.lamp.usable_s:
             is_rigs = self.lamp.limit_s == self.rig.max_on_s
             limit = "the rig's max_on_s" if is_rigs else "the dome's own cut-off"
             raise RtilabError(

@@ -12,6 +12,7 @@ from rtilab.acquire.bench import Bench
 from rtilab.acquire.events import Broadcast, Event, FrameSaved, Outcome, Subscriber
 from rtilab.acquire.plan import Plan, load_plan
 from rtilab.acquire.rig import Rig, load_rig
+from rtilab.acquire.room import lack_of_room
 from rtilab.acquire.runner import Runner
 from rtilab.acquire.signals import terminating_cleanly
 from rtilab.core.errors import RtilabError
@@ -35,7 +36,7 @@ class CaptureResult:
     outcome: Outcome
     frames: int
     segmentation: Segmentation | None
-    """None if the run was aborted."""
+    """None if the run was aborted, or the plan does not segment."""
 
 
 class Capture:
@@ -54,15 +55,18 @@ class Capture:
         self.plan, self.path = plan, Path(folder)
         self._map: Future[Segmentation] | None = None
         bench.check_exposure()
+        bench.check_manual(refuse=plan.checks)
         manifest = _manifest(plan, bench)
+        if plan.ambient and bench.dome.runs_itself:
+            raise RtilabError(f"plan {plan.name}: a dome that runs itself cannot take an ambient frame")
+        if not resume and (
+            lack := lack_of_room(self.path, len(manifest.shots), bench.camera.typical_shot()[1])
+        ):
+            raise RtilabError(lack)
         with ExitStack() as closing:
             self.folder = CaptureWriter(self.path, manifest, resume=resume)
             closing.callback(self.folder.close)
-            if self.folder.manifest.shots != manifest.shots:
-                raise RtilabError(
-                    f"{self.path} was begun with plan {self.folder.manifest.plan.get('name')} on rig "
-                    f"{self.folder.manifest.rig.get('name')}, whose lights differ from these"
-                )
+            _check_unchanged(self.folder, manifest)
             if not (self.path / ANALYSIS).exists():
                 store_options(self.path, plan.analysis)
             options = stored_options(self.path)
@@ -71,16 +75,17 @@ class Capture:
             self._broadcast = Broadcast(subscribers)
             closing.callback(self._broadcast.close)
             self.runner = Runner(bench, self.folder, plan, self._on_event, attended=attended)
+            closing.callback(self.runner.close)
             self.live = LiveSegmenter(
                 manifest.lights, lambda index: self.folder.stack(only=index), options, self._on_event
             )
             closing.callback(self._close_live)
-            for index in self.folder.frames:
+            for index in self.folder.frames if plan.segment else ():
                 self.live.add(index)
             self._closing = closing.pop_all()
 
     def _on_event(self, event: Event) -> None:
-        if isinstance(event, FrameSaved):
+        if isinstance(event, FrameSaved) and self.plan.segment:
             self.live.add(event.index)
         elif isinstance(event, MapUpdate) and event.is_settled and self.plan.stop_when_settled:
             self.runner.settle()
@@ -90,7 +95,7 @@ class Capture:
         """Run the runner. If that completes the capture, the full-resolution map starts in the background."""
         self._map = None
         outcome = self.runner.run()
-        if outcome != "aborted":
+        if outcome != "aborted" and self.plan.segment:
             self._map = self.live.finish(self.folder.stack(), self.path / RESULTS)
         return outcome
 
@@ -131,16 +136,43 @@ def _manifest(plan: Plan, bench: Bench) -> Manifest:
         plan=plan.model_dump(mode="json", exclude_defaults=True),
         rig=bench.rig.model_dump(mode="json", exclude_none=True),
         camera={"model": bench.camera.describe(), **bench.camera.current_settings()},
-        light_source=f"rig profile {bench.rig.name}",
+        light_source=bench.rig.light_source,
         scale_mm=bench.rig.scale_mm,
         shots=plan.shots(bench.rig),
     )
+
+
+def _check_unchanged(folder: CaptureWriter, wanted: Manifest) -> None:
+    """Refuse to add frames that would not belong with those in the folder."""
+    begun, place = folder.manifest, f"{folder.path} was begun with"
+    if begun.shots != wanted.shots:
+        raise RtilabError(
+            f"{place} plan {begun.plan.get('name')} on rig {begun.rig.get('name')}, "
+            "whose lights differ from these"
+        )
+    if wanted.object.name not in ("", begun.object.name) and begun.object.name:
+        raise RtilabError(f"{place} the object '{begun.object.name}', not '{wanted.object.name}'")
+    if begun.plan.get("ambient") != wanted.plan.get("ambient"):
+        raise RtilabError(f"{place} 'ambient: {str(begun.plan.get('ambient', False)).lower()}'")
+    if not folder.is_complete and (changes := begun.changes(wanted.camera)):
+        raise RtilabError(
+            f"{place} other camera settings: {changes}. Set them back, or choose another folder"
+        )
 
 
 def named(plan: Plan, name: str | None, notes: str | None = None) -> Plan:
     """The plan with its object's name or notes replaced."""
     subject = Subject(name=name or plan.object.name, notes=notes or plan.object.notes)
     return plan.model_copy(update={"object": subject})
+
+
+def subscribers_for(
+    on_frame: Callable[[FrameSaved], None] | None, on_event: Subscriber | None
+) -> list[Subscriber]:
+    subscribers = [on_event] if on_event else []
+    if on_frame:
+        subscribers.append(lambda event: on_frame(event) if isinstance(event, FrameSaved) else None)
+    return subscribers
 
 
 def capture(
@@ -159,11 +191,11 @@ def capture(
     The callbacks run on their own threads. If one raises, the capture finishes first and the error follows.
     """
     plan, rig = named(load_plan(plan), name, notes), load_rig(rig)
+    if plan.objects or plan.repeat:
+        raise RtilabError(f"plan {plan.name} has objects or repeat, and so needs capture_series")
     plan.shots(rig)
     check_destination(Path(folder), resume=resume)
-    subscribers = [on_event] if on_event else []
-    if on_frame:
-        subscribers.append(lambda event: on_frame(event) if isinstance(event, FrameSaved) else None)
+    subscribers = subscribers_for(on_frame, on_event)
     with (
         terminating_cleanly(),
         Bench(rig) as bench,

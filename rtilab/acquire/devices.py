@@ -56,6 +56,9 @@ class Dome(Device):
     @abstractmethod
     def all_off(self) -> None: ...
 
+    def confirm(self) -> None:
+        """Raise if the LED of the last `light` may not have stayed lit."""
+
     def fire_shutter(self) -> None:
         """Pulse the controller's shutter line."""
         raise RtilabError(f"{self.describe()} has no shutter line")
@@ -69,6 +72,10 @@ class Camera(Device):
     @abstractmethod
     def current_settings(self) -> dict[str, str]:
         """For the capture's record."""
+
+    def typical_shot(self) -> tuple[float, int]:
+        """Seconds and bytes to expect of one shot, without opening the camera. By default, 24 MP RAW+JPEG."""
+        return 3.0, 40_000_000
 
     def setting_choices(self) -> dict[str, list[str]]:
         """The values on offer for each setting that can be changed, such as shutter, aperture and iso."""

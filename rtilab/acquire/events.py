@@ -44,6 +44,7 @@ class FrameSaved:
 @dataclass(frozen=True)
 class ShotFailed:
     index: int
+    """For a shot with the dome dark, the frame that it was taken for."""
     message: str
     will_retry: bool
 

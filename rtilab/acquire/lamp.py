@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 
 from rtilab.acquire.devices import DeviceError, Dome
 from rtilab.acquire.leds import Led
+from rtilab.core.progress import announce
 
 # The timer fires this much early, so that the command reaches the dome within the limit.
 SWITCH_OFF_S = 0.05
@@ -19,6 +20,7 @@ class Lamp:
         self._lock = threading.RLock()
         self._timer: threading.Timer | None = None
         self._deadline = 0.0
+        self._has_warned = False
 
     @property
     def limit_s(self) -> float:
@@ -54,7 +56,6 @@ class Lamp:
         time.sleep(self._dome.settle_s)
 
     def _expire(self) -> None:
-        # A failure here is reported by the next call to `off`.
         with self._lock, suppress(DeviceError):
             if self._timer is threading.current_thread():
                 self.off()
@@ -69,9 +70,14 @@ class Lamp:
                     self._dome.all_off()
                 except DeviceError as error:
                     if not attempts_left:
-                        raise DeviceError(f"an LED may still be lit: check the dome now ({error})") from None
+                        message = f"an LED may still be lit: check the dome now ({error})"
+                        # The error may take long to surface: this thread can be the timer's, or be retrying.
+                        if not self._has_warned:
+                            announce(message)
+                        self._has_warned = True
+                        raise DeviceError(message) from None
                 else:
-                    self._timer = None
+                    self._timer, self._has_warned = None, False
                     return
 
     @contextmanager
@@ -81,6 +87,8 @@ class Lamp:
         try:
             yield
             stayed_lit = self.is_on
+            if stayed_lit:
+                self._dome.confirm()
         finally:
             self.off()
         if not stayed_lit:

@@ -1,30 +1,46 @@
 """A plan: which of a rig's lights to shoot, and how to analyse the frames."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from rtilab.acquire.leds import Band, Elevation
 from rtilab.acquire.profiles import bundled, find_profile
 from rtilab.acquire.rig import Rig
-from rtilab.core.documents import Document, FormatOne, one_of, read_yaml, validated
+from rtilab.core.documents import Document, FormatOne, Number, one_of, read_yaml, validated
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
 from rtilab.segment.options import Options
-from rtilab.stack.lights import rings
+from rtilab.stack.lights import rings, spread_order
 from rtilab.stack.manifest import Shot, Subject
 
 # Calibration moves a ring's LEDs a little from where they were drawn.
 RING_TOLERANCE = 3.0
+MAX_CAPTURES = 9999
 
 
 class RingChoice(Document):
     count: int = Field(ge=1)
     elevation: Elevation
+
+
+class Repeat(Document):
+    count: int = Field(1, ge=1, le=MAX_CAPTURES)
+    """How often each object is captured."""
+    every_s: Number | None = Field(None, ge=0, le=1e7)
+    """From the start of one capture to the start of the next."""
+
+
+def _name_alone(entry: object) -> object:
+    return {"name": entry} if isinstance(entry, str | int | float) and not isinstance(entry, bool) else entry
+
+
+NamedSubject = Annotated[Subject, BeforeValidator(_name_alone)]
 
 
 class Plan(Document):
@@ -43,13 +59,22 @@ class Plan(Document):
     retries: int = Field(2, ge=0, le=10)
     """How often a failed shot is tried again before the run stops."""
     stop_when_settled: bool = False
-    object: Subject = Subject()
+    checks: bool = True
+    """Judge each frame as it lands, and refuse a camera that is set to automatic."""
+    ambient: bool = False
+    """Begin with a frame with the dome dark, which analyses subtract."""
+    segment: bool = True
+    object: NamedSubject = Subject()
+    objects: tuple[NamedSubject, ...] = ()
+    repeat: Repeat | None = None
     analysis: Options = Options()
 
     @model_validator(mode="after")
     def _chooses_lights_once(self) -> Self:
         if sum(map(bool, (self.ring, self.rings, self.lights, self.dome))) != 1:
             raise ValueError("give exactly one of ring, rings, lights and 'dome: true'")
+        if len(self.objects) * (self.repeat.count if self.repeat else 1) > MAX_CAPTURES:
+            raise ValueError(f"objects and repeat come to more than {MAX_CAPTURES} captures")
         return self
 
     def light_numbers(self, rig: Rig) -> list[int]:
@@ -75,18 +100,26 @@ class Plan(Document):
     def _find_ring(self, wanted: RingChoice, rig: Rig, in_band: list[int]) -> list[int]:
         """A ring of the rig, or every n-th light of a fuller one."""
         present = [
-            (ring, float(np.mean([rig.leds[number - 1].elevation for number in ring])))
+            (ring, float(np.mean([rig.nominal_leds[number - 1].elevation for number in ring])))
             for ring in _rings_of(rig, in_band)
         ]
         for ring, elevation in sorted(present, key=lambda each: len(each[0])):
             if abs(elevation - wanted.elevation) <= RING_TOLERANCE and len(ring) % wanted.count == 0:
-                by_azimuth = sorted(ring, key=lambda number: round(rig.leds[number - 1].azimuth, 6) % 360)
+                by_azimuth = sorted(
+                    ring, key=lambda number: round(rig.nominal_leds[number - 1].azimuth, 6) % 360
+                )
                 return sorted(by_azimuth[:: len(ring) // wanted.count])
         has = ", ".join(f"{len(ring)} at {elevation:.0f}°" for ring, elevation in present)
         raise RtilabError(
             f"plan {self.name}: rig {rig.name} has no ring of {wanted.count} at {wanted.elevation:g}°; "
             f"it has {has}"
         )
+
+    def shooting_order(self, shots: Sequence[Shot], *, as_listed: bool = False) -> list[int]:
+        """Indices of `shots`. A polarimeter's keep their order, which spares its mounts."""
+        if as_listed or self.order == "listed" or any(shot.angles for shot in shots):
+            return list(range(len(shots)))
+        return spread_order(np.array([shot.direction for shot in shots]))
 
     def shots(self, rig: Rig) -> tuple[Shot, ...]:
         """What to shoot, in the order of the light list."""
@@ -115,7 +148,8 @@ def _rings_of(rig: Rig, numbers: list[int]) -> list[list[int]]:
         first += ring.count
     if rest := sorted(loose):
         found += [
-            [rest[i] for i in ring] for ring in rings(np.array([rig.leds[n - 1].direction for n in rest]))
+            [rest[i] for i in ring]
+            for ring in rings(np.array([rig.nominal_leds[n - 1].direction for n in rest]))
         ]
     return found
 

@@ -2,26 +2,25 @@
 
 import threading
 import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any
 
+from rtilab.acquire import events
 from rtilab.acquire.bench import Bench
-from rtilab.acquire.devices import CameraFile, DeviceError
-from rtilab.acquire.events import (
-    Finished,
-    FrameSaved,
-    Outcome,
-    Paused,
-    Resumed,
-    Shooting,
-    ShotFailed,
-    Started,
-    Subscriber,
-)
+from rtilab.acquire.devices import DeviceError
+from rtilab.acquire.events import Outcome, Subscriber
+from rtilab.acquire.intake import Intake
 from rtilab.acquire.plan import Plan
-from rtilab.core.errors import RtilabError, explain
+from rtilab.acquire.room import lack_of_room
+from rtilab.acquire.shooter import Shooter
+from rtilab.core.errors import RtilabError, explain, some
 from rtilab.stack.capture_writer import CaptureWriter
-from rtilab.stack.lights import spread_order
+from rtilab.stack.journal import FrameRecord
+
+# Time for a busy camera to finish, or for a port to come back.
+RETRY_WAIT_S = 0.5
 
 
 class Runner:
@@ -32,16 +31,18 @@ class Runner:
     ) -> None:
         """When a shot keeps failing, an `attended` run pauses for the operator; any other run fails."""
         self._bench, self._folder, self._plan, self._emit = bench, folder, plan, emit
-        self._attended = attended
-        manifest = folder.manifest
-        order = (
-            spread_order(manifest.lights.directions) if plan.order == "spread" else range(len(manifest.shots))
-        )
-        self._queue = [] if folder.is_complete else [index for index in order if index not in folder.frames]
+        self._attended, self._follows = attended, bench.dome.runs_itself
+        self._order = plan.shooting_order(folder.manifest.shots, as_listed=self._follows)
+        self._shooter = Shooter(bench, folder, looks=plan.checks)
+        self._intake = Intake(folder, self._shooter, self._saved, self._refused)
         self._control = threading.Condition()
+        self._queue: list[int] = []
         self._pause_reason: str | None = None
         self._ending: Outcome | None = None
+        self._landing: Future[None] | None = None
+        self._failures: Counter[int] = Counter()
         self._durations: list[float] = []
+        self._needs_recovery = False
 
     def pause(self, reason: str = "") -> None:
         with self._control:
@@ -61,107 +62,195 @@ class Runner:
     def settle(self) -> None:
         """End the run as a complete capture, although lights remain."""
         with self._control:
-            self._ending = self._ending or "settled"
+            self._ending = self._ending or (None if self._follows else "settled")
             self._control.notify()
 
     def retake(self, index: int) -> None:
         """Shoot this frame next. If the run has ended, call `run` again."""
-        if not 0 <= index < len(self._folder.manifest.shots):
+        if not 0 <= index < len(self._order):
             raise RtilabError(f"the plan has no frame {index + 1}")
+        if self._follows:
+            raise RtilabError("a dome that runs itself cannot retake one frame")
         with self._control:
             self._queue = [index, *(other for other in self._queue if other != index)]
 
     @property
     def has_work(self) -> bool:
-        return bool(self._queue)
+        return bool(self._queue) or not self._folder.is_complete
+
+    def close(self) -> None:
+        self._shooter.worker.shutdown()
 
     def run(self) -> Outcome:
         """Shoot what is missing. However this ends, the dome is dark and the saved frames stay."""
-        started, was_settled = time.monotonic(), self._folder.is_complete
+        started, folder, has_work = time.monotonic(), self._folder, self.has_work
         outcome: Outcome = "failed"
         message = ""
         try:
-            self._bench.check_exposure()
-            self._folder.log("started")
-            self._emit(Started(self._folder.manifest.shots, frozenset(self._folder.frames)))
-            while (index := self._next_index()) is not None:
-                self._shoot_with_retries(index)
-            unfinished = self._ending or ("settled" if was_settled else "aborted")
-            outcome = unfinished if self._folder.missing else "complete"
+            self._emit(events.Started(folder.manifest.shots, frozenset(folder.frames)))
+            is_whole = not has_work or self._shoot_all()
+            outcome = "aborted" if not is_whole else "settled" if folder.missing else "complete"
         except (KeyboardInterrupt, SystemExit):
             outcome, message = "aborted", "interrupted"
             raise
         except Exception as error:
             message = explain(error)
+            if isinstance(error, OSError):
+                raise self._stopped(message) from error
             raise
         finally:
-            self._end(outcome, message, time.monotonic() - started)
+            self._end(events.Finished(outcome, time.monotonic() - started, message), has_work)
         return outcome
 
-    def _end(self, outcome: Outcome, message: str, seconds: float) -> None:
+    def _end(self, finished: events.Finished, had_work: bool) -> None:
+        self._needs_recovery = bool(finished.message)
         try:
-            self._bench.lamp.off()
+            # The lamp tells the operator itself, and no frame is the worse for it.
+            with suppress(DeviceError):
+                self._bench.lamp.off()
+            self._shooter.wait()
+            # On a full disk, the error that ended the run matters more than this one.
+            with suppress(*[OSError] if finished.message else []):
+                if had_work:
+                    self._folder.log("finished", outcome=finished.outcome, message=finished.message)
         finally:
             with self._control:
-                self._ending = self._pause_reason = None
-                if outcome == "settled":
+                self._ending = self._pause_reason = self._landing = None
+                if finished.outcome == "settled":
                     self._queue = []
-            # On a full disk, the error that ended the run matters more than this one.
-            with suppress(OSError):
-                self._folder.log("finished", outcome=outcome, message=message)
-            self._emit(Finished(outcome, seconds, message))
+            self._emit(finished)
 
-    def _next_index(self) -> int | None:
+    def _shoot_all(self) -> bool:
+        """Whether the capture came to its end."""
+        folder, intake = self._folder, self._intake
+        self._begin()
+        tests = self._plan.checks and not self._follows
+        if tests:
+            self._insist(lambda: intake.withdraw(intake.audit.after_a_break()))
+        if self._plan.ambient and not folder.ambient:
+            self._insist(intake.take_ambient)
+        while True:
+            while self._may_go_on():
+                self._shoot_next()
+            if self._follows and folder.missing and not self._ending:
+                lacking = some([index + 1 for index in folder.missing])
+                raise RtilabError(f"frames {lacking} failed their checks; --resume collects a whole new run")
+            if self._ending == "aborted" and (self._queue or folder.missing):
+                return False
+            if tests and not self._insist(self._audit):
+                return False
+            if not self._queue or self._ending == "settled":
+                return True
+
+    def _audit(self) -> bool:
+        intake = self._intake
+        return intake.withdraw(intake.audit.out_of_step() or intake.audit.unlit(self._plan.retries + 1))
+
+    def _begin(self) -> None:
+        folder, was_settled = self._folder, self._folder.outcome == "settled"
+        self._bench.check_exposure()
+        if self._needs_recovery:
+            folder.recover()
+        folder.log("started")
+        self._failures.clear()
+        if self._follows:
+            self._queue = []
+            # One missed file shifts all that follow it, so a broken run's frames cannot be trusted.
+            for index in folder.frames:
+                folder.withdraw(index, "the dome's run was begun again")
         with self._control:
-            if self._pause_reason is not None and self._queue and not self._ending:
-                self._folder.log("paused", reason=self._pause_reason)
-                self._emit(Paused(self._pause_reason))
+            missing = set() if was_settled else set(folder.missing) - set(self._queue)
+            self._queue += [index for index in self._order if index in missing]
+        if self._plan.checks:
+            self._intake.recall()
+
+    def _insist(self, step: Callable[[], object]) -> bool:
+        """Repeat a step that is not a frame until it works and withdraws nothing. False if aborted first."""
+        while True:
+            try:
+                if not step():
+                    return True
+            except DeviceError as error:
+                self._fail(next(reversed(self._folder.frames), self._order[0]), str(error))
+                time.sleep(RETRY_WAIT_S)
+            self._wait_while_paused()
+            if self._ending == "aborted":
+                return False
+
+    def _may_go_on(self) -> bool:
+        if self._pause_reason is not None or self._ending or not self._queue or self._shooter.is_wary:
+            self._await_landing()
+        while self._queue and not self._ending:
+            self._wait_while_paused()
+            shots = len(self._queue)
+            if self._ending or not (lack := lack_of_room(self._folder.path, shots, self._shooter.shot_bytes)):
+                break
+            self._give_up(lack)
+        return bool(self._queue) and not self._ending
+
+    def _wait_while_paused(self) -> None:
+        if (reason := self._pause_reason) is not None and not self._ending:
+            self._await_landing()
+            self._folder.log("paused", reason=reason)
+            self._emit(events.Paused(reason))
+            with self._control:
                 self._control.wait_for(lambda: self._pause_reason is None or self._ending)
-                if not self._ending:
-                    self._folder.log("resumed")
-                    self._emit(Resumed())
-            return self._queue.pop(0) if self._queue and not self._ending else None
+            if not self._ending:
+                self._folder.log("resumed")
+                self._emit(events.Resumed())
 
-    def _shoot_with_retries(self, index: int) -> None:
-        light, is_saved = self._folder.manifest.shots[index].light, False
+    def _await_landing(self, following: Future[None] | None = None) -> None:
+        landing, self._landing = self._landing, following
+        if landing:
+            landing.result()
+
+    def _shoot_next(self) -> None:
+        shooter, intake, started = self._shooter, self._intake, time.monotonic()
+        with self._control:
+            index = self._queue.pop(0)
+        self._emit(events.Shooting(index))
         try:
-            for retries_left in reversed(range(self._plan.retries + 1)):
-                try:
-                    self._shoot(index)
-                except DeviceError as error:
-                    self._folder.log("fault", index=index, light=light, message=str(error))
-                    self._emit(ShotFailed(index, str(error), will_retry=retries_left > 0))
-                    message = f"light {light}: {error}"
-                    if self._ending:
-                        return
-                else:
-                    is_saved = True
-                    return
-            if not self._attended:
-                raise RtilabError(
-                    f"{message}; {len(self._folder.frames)} frames are saved, --resume continues"
-                )
-            self.pause(message)
-        finally:
-            if not is_saved:
-                self.retake(index)
+            if shooter.is_wary and not self._folder.manifest.shots[index].angles:
+                self._await_landing()
+                intake.land(index, shooter.take_confirmed(index), confirmed=True)
+            else:
+                self._await_landing(shooter.take(index, lambda taken: intake.land(index, taken)))
+        except DeviceError as error:
+            self._await_landing()
+            if self._follows:
+                raise RtilabError(f"frame {index + 1}: {error}; --resume collects a whole new run") from None
+            self._refused(index, str(error))
+            time.sleep(RETRY_WAIT_S)
+        else:
+            self._durations = [*self._durations[-7:], time.monotonic() - started]
 
-    def _shoot(self, index: int) -> None:
-        started, shots = time.monotonic(), self._folder.manifest.shots
-        self._emit(Shooting(index))
-        files, details = self._take(index)
-        record = self._folder.save_frame(index, files, **details)
-        self._durations.append(time.monotonic() - started)
-        recent = self._durations[-8:]
-        left = len(self._queue) * sum(recent) / len(recent)
-        path = self._folder.path / record.file
-        self._emit(FrameSaved(index, shots[index], path, record, len(self._folder.frames), len(shots), left))
+    def _saved(self, record: FrameRecord) -> None:
+        folder, index, durations = self._folder, record.index, self._durations
+        shots, left = folder.manifest.shots, len(self._queue) * sum(durations) / max(len(durations), 1)
+        path = folder.path / record.file
+        self._emit(events.FrameSaved(index, shots[index], path, record, len(folder.frames), len(shots), left))
 
-    def _take(self, index: int) -> tuple[list[CameraFile], dict[str, Any]]:
-        """The shot's files, and what its journal line should add."""
-        bench, shot = self._bench, self._folder.manifest.shots[index]
-        reported = {name: bench.mounts[name].turn_to(angle) for name, angle in (shot.angles or {}).items()}
-        bench.camera.prepare()
-        with bench.lamp.lit(bench.rig.leds[shot.light - 1]):
-            bench.camera.expose()
-        return bench.camera.download(), {"angles": reported} if reported else {}
+    def _refused(self, index: int, problem: str) -> None:
+        if not self._follows:
+            self.retake(index)
+        if problem:
+            self._fail(index, problem)
+
+    def _fail(self, index: int, problem: str) -> None:
+        light = self._folder.manifest.shots[index].light
+        self._failures[index] += 1
+        will_retry = self._failures[index] <= self._plan.retries and not self._follows
+        self._folder.log("fault", index=index, light=light, message=problem)
+        self._emit(events.ShotFailed(index, problem, will_retry))
+        if not will_retry and not self._follows and self._ending != "aborted":
+            self._failures[index] = 0
+            self._give_up(f"light {light}: {problem}")
+
+    def _give_up(self, message: str) -> None:
+        if not self._attended:
+            raise self._stopped(message)
+        self._ending = None if self._ending == "settled" else self._ending
+        self.pause(message)
+
+    def _stopped(self, message: str) -> RtilabError:
+        return RtilabError(f"{message}; the frames so far are saved, and --resume continues")

@@ -1,4 +1,4 @@
-"""Inspect and decode single JPEG, PNG and TIFF files. The orientation tag is ignored."""
+"""Inspect and decode single JPEG, PNG, TIFF and RAW files. The orientation tag is ignored."""
 
 import mmap
 import struct
@@ -13,6 +13,7 @@ import numpy as np
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.stack.encoding import LINEAR, SRGB, Encoding, gamma_encoding, profile_encoding
+from rtilab.stack.raw import DEVELOPED, develop, is_raw, raw_layout
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff"}
 MAX_PIXELS = 250_000_000
@@ -39,10 +40,11 @@ def _opened(path: Path) -> Iterator[str]:
     """Yield the file's real format, and word whatever a decoder raises."""
     with path.open("rb") as file:
         signature = file.read(2)
-    if signature not in _SIGNATURES:
-        raise RtilabError(f"{path} is {'not a JPEG, PNG or TIFF image' if signature else 'empty'}")
+    kind = "raw" if signature and is_raw(path) else _SIGNATURES.get(signature)
+    if not kind:
+        raise RtilabError(f"{path} is {'not a JPEG, PNG, TIFF or RAW image' if signature else 'empty'}")
     try:
-        yield _SIGNATURES[signature]
+        yield kind
     except (OSError, ValueError, RuntimeError, SyntaxError, LookupError, TypeError, struct.error) as error:
         raise RtilabError(f"{path} is damaged or truncated ({error})") from None
 
@@ -50,7 +52,10 @@ def _opened(path: Path) -> Iterator[str]:
 def inspect_image(path: Path) -> ImageInfo:
     """Read the header and check that the file is whole, without decoding it."""
     with _opened(path) as kind:
-        info = _inspect_tiff(path) if kind == "tiff" else _inspect_jpeg_or_png(path, kind)
+        if kind == "raw":
+            info = ImageInfo(*raw_layout(path), np.dtype(np.uint16), DEVELOPED)
+        else:
+            info = _inspect_tiff(path) if kind == "tiff" else _inspect_jpeg_or_png(path, kind)
     if not 0 < info.width * info.height <= MAX_PIXELS:
         raise RtilabError(f"{path} is {info.width} × {info.height}; the limit is {MAX_PIXELS // 10**6} MP")
     return info
@@ -101,6 +106,8 @@ def read_image(path: Path, *, grey: bool = False) -> Array:
     with _opened(path) as kind:
         if kind == "jpeg":
             image = imagecodecs.jpeg8_decode(path.read_bytes(), outcolorspace="GRAYSCALE" if grey else None)
+        elif kind == "raw":
+            image = develop(path)
         else:
             image = imagecodecs.png_decode(path.read_bytes()) if kind == "png" else _read_tiff(path)
     if image.ndim == 3:
@@ -110,6 +117,20 @@ def read_image(path: Path, *, grey: bool = False) -> Array:
 
         return to_grey(image)
     return image
+
+
+def read_reduced(path: Path, side: int) -> Array:
+    """As `read_image`, but a JPEG or RAW may come smaller, and much sooner: at least `side` pixels long."""
+    from PIL.JpegImagePlugin import JpegImageFile
+
+    with _opened(path) as kind:
+        if kind == "jpeg":
+            with JpegImageFile(path) as image:
+                image.draft(None, (side, 1) if image.width > image.height else (1, side))
+                return np.asarray(image)
+        if kind == "raw" and max(raw_layout(path)) >= 2 * side:
+            return develop(path, half_size=True)
+    return read_image(path)
 
 
 def _read_tiff(path: Path) -> Array:

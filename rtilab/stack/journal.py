@@ -29,12 +29,15 @@ class StoredFile(Document):
         return file
 
 
-class FrameRecord(StoredFile):
+class ShotRecord(StoredFile):
+    twins: tuple[StoredFile, ...] = ()
+    """Other files of the same shot, such as its RAW."""
+
+
+class FrameRecord(ShotRecord):
     index: int
     """The shot's place in the manifest, from 0."""
     light: int
-    twins: tuple[StoredFile, ...] = ()
-    """Other files of the same shot, such as its RAW."""
     angles: dict[str, float] | None = None
     """What the rotation mounts reported."""
     checks: dict[str, Any] | None = None

@@ -40,6 +40,13 @@ class Manifest(Document):
     shots: tuple[Shot, ...]
     """In the order of the light list, whatever the shooting order."""
 
+    def changes(self, camera: dict[str, str]) -> str:
+        """How a camera's settings differ from those recorded; empty if they do not."""
+        was = self.camera
+        return ", ".join(
+            f"{key} is {now} and was {was[key]}" for key, now in camera.items() if was.get(key, now) != now
+        )
+
     @property
     def lights(self) -> Lights:
         distances, gains = [shot.distance_mm for shot in self.shots], [shot.gain for shot in self.shots]

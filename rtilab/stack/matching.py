@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from rtilab.core.errors import RtilabError, some
 from rtilab.stack.images import IMAGE_SUFFIXES
 from rtilab.stack.light_list import LightList
+from rtilab.stack.raw import is_raw
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,18 @@ def _visible(folder: Path) -> list[Path]:
 
 
 def images_in(folder: Path) -> list[Path]:
-    return [path for path in _visible(folder) if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file()]
+    """One file per shot: the RAW twin of another image is left out."""
+    return _without_twins(_image_files(folder))
+
+
+def _image_files(folder: Path) -> list[Path]:
+    named = [path for path in _visible(folder) if path.suffix.lower() in IMAGE_SUFFIXES or is_raw(path)]
+    return [path for path in named if path.is_file()]
+
+
+def _without_twins(paths: list[Path]) -> list[Path]:
+    developed = {path.stem for path in paths if not is_raw(path)}
+    return [path for path in paths if not (is_raw(path) and path.stem in developed)]
 
 
 def natural_order(paths: list[Path]) -> list[Path]:
@@ -58,17 +70,17 @@ def pair_with_images(listed: LightList) -> Pairing:
     exact = [[home / name] if not name.is_absolute() and (home / name).is_file() else [] for name in names]
     if names and all(exact):
         return _by_name(listed, exact, "")
-    folders = {folder: images_in(folder) for folder in [home, *filter(Path.is_dir, _visible(home))]}
+    folders = {folder: _image_files(folder) for folder in [home, *filter(Path.is_dir, _visible(home))]}
     attempts = [(exact, "", home)]
     for rule, key in _RULES.items():
         for folder, images in folders.items():
             by_key = defaultdict(list)
             for image in images:
                 by_key[key(image.name)].append(image)
-            attempts.append(([by_key[key(name.name)] for name in names], rule, folder))
+            attempts.append(([_without_twins(by_key[key(name.name)]) for name in names], rule, folder))
     most = max(sum(map(bool, found)) for found, _, _ in attempts)
     if most == 0:
-        return _by_order(listed, folders)
+        return _by_order(listed, {folder: _without_twins(images) for folder, images in folders.items()})
     (found, rule, folder), *others = [each for each in attempts if sum(map(bool, each[0])) == most]
     rivals = [other.name for _, same_rule, other in others if same_rule == rule]
     if rivals and folder != home:

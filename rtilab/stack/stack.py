@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError, explain, some
 from rtilab.core.version import VERSION
+from rtilab.stack.ambient import without_ambient
 from rtilab.stack.encoding import Encoding
 from rtilab.stack.images import ImageInfo, inspect_image, read_image
 from rtilab.stack.lights import Lights
@@ -27,13 +29,25 @@ class Stack:
     """What the user should know about how the stack was read."""
     is_capture: bool = False
     """Whether `path` is a capture folder."""
+    ambient: Path | None = None
+    """A frame with the dome dark, which `read` subtracts."""
 
     def __len__(self) -> int:
         return len(self.frames)
 
     def read(self, index: int, *, grey: bool = False) -> Array:
         """One frame's stored values; `info.encoding.to_linear` turns them into light."""
-        return read_image(self.frames[index], grey=grey)
+        if self.ambient is None:
+            return read_image(self.frames[index], grey=grey)
+        from rtilab.stack.pixels import to_grey
+
+        frame = without_ambient(read_image(self.frames[index]), self._ambient_values, self.info.encoding)
+        return to_grey(frame) if grey and frame.ndim == 3 else frame
+
+    @cached_property
+    def _ambient_values(self) -> Array:
+        assert self.ambient is not None
+        return read_image(self.ambient)
 
     def pick(self, indices: Sequence[int]) -> "Stack":
         return replace(self, frames=tuple(self.frames[i] for i in indices), lights=self.lights.pick(indices))
@@ -47,6 +61,7 @@ class Stack:
             "width": self.info.width,
             "height": self.info.height,
             "encoding": self.info.encoding.name,
+            "ambient_subtracted": self.ambient is not None,
             "lights": self.lights.source,
             "scale_mm": self.scale_mm,
             "notes": list(self.notes),

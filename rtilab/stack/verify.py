@@ -31,10 +31,9 @@ def find_problems(capture: CaptureFolder) -> list[str]:
     files = [*frames, *(twin for frame in frames for twin in frame.twins), *capture.extras]
     problems = list(filter(None, thread_map(check, files, "Checking")))
     if not capture.is_complete:
-        return [
-            *problems,
-            f"incomplete: frames {some([index + 1 for index in capture.missing])} are not shot",
-        ]
+        missing = some([index + 1 for index in capture.missing])
+        lack = f"frames {missing} are not shot" if missing else "the run did not finish"
+        return [*problems, f"incomplete: {lack} (--resume continues)"]
     names = tuple(Path(frame.file).name for frame in frames)
     try:
         strays = [path.name for path in images_in(capture.path / "frames") if path.name not in names]

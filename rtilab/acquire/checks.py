@@ -1,0 +1,168 @@
+"""Judge a shot against the frames before it, and earlier frames against later ones.
+
+Only what is beyond doubt is a fault. A mere doubt is settled by a test shot, which the runner takes.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from rtilab.acquire.look import Look
+from rtilab.acquire.motion import Stillness
+from rtilab.core.arrays import Array
+from rtilab.stack.lights import angles
+from rtilab.stack.manifest import Shot
+
+# A third of a stop is 26%; some cameras report one setting with a little scatter.
+SAME_EXPOSURE = 0.1
+# In degrees. A lower light may rightly give nothing, and a hand-held one is known no better than this.
+GRAZING = 6.0
+PEERS = 5
+# Shares of the brightness that lights of like elevation give.
+UNLIT, DIM = 0.05, 0.6
+SAME_LIGHT = math.cos(math.radians(2))
+MOST_ECHOES = 2
+
+
+class Checker:
+    """Polarimeter shots, which have `angles`, may be dark or alike by design, and are not judged on that."""
+
+    def __init__(self, shots: Sequence[Shot]) -> None:
+        self._shots = shots
+        self._directions = np.array([shot.direction for shot in shots])
+        self._elevations = angles(self._directions)[1]
+        # What a flat matte object would reflect, if the light were a little lower than listed.
+        gains = np.array([shot.gain or 1 for shot in shots])
+        self._strengths = gains * np.sin(np.radians(np.maximum(self._elevations - GRAZING / 2, 1)))
+        self._is_judged = [
+            not shot.angles and elevation > GRAZING
+            for shot, elevation in zip(shots, self._elevations, strict=True)
+        ]
+        self.looks: dict[int, Look] = {}
+        """Of the accepted frames, in shooting order."""
+        self.dark: Look | None = None
+        """Of a shot with the dome dark."""
+        self._owners: dict[str, int] = {}
+        self._stillness = Stillness()
+
+    def accept(self, index: int, look: Look, edges: Array) -> None:
+        self.looks.pop(index, None)
+        self.looks[index] = look
+        self._owners[look.sha256] = index
+        self._stillness.add(edges)
+
+    def forget(self, index: int) -> None:
+        if look := self.looks.pop(index, None):
+            self._owners.pop(look.sha256, None)
+        if not self.looks:
+            self._stillness = Stillness()
+
+    def problem(self, index: int, look: Look, edges: Array) -> str:
+        """Why this shot cannot be that frame; empty if it can."""
+        return (
+            self.unlike(look)
+            or self._unlit(index, look)
+            or self._repeat(index, look)
+            or self._moved(index, edges)
+        )
+
+    def unlike(self, look: Look) -> str:
+        """How the camera's settings differ from those of the frames so far."""
+        if not (usual := next(iter(self.looks.values()), self.dark)):
+            return ""
+        if look.layout != usual.layout:
+            return f"the picture is {look.layout}, but earlier ones are {usual.layout}"
+        for name, value in look.exposure.items():
+            if not math.isclose(value, was := usual.exposure.get(name, value), rel_tol=SAME_EXPOSURE):
+                return f"the exposure changed: {name} is {value:.4g} and was {was:.4g}"
+        return ""
+
+    def _repeat(self, index: int, look: Look) -> str:
+        owner = self._owners.get(look.sha256, index)
+        is_due_to_differ = (
+            self._is_judged[index] and self._directions[index] @ self._directions[owner] < SAME_LIGHT
+        )
+        return f"the camera sent the file of frame {owner + 1} again" if is_due_to_differ else ""
+
+    def _moved(self, index: int, edges: Array) -> str:
+        if self._shots[index].angles or not (shift := self._stillness.shift(edges)):
+            return ""
+        share = math.hypot(*shift) / edges.shape[1]
+        return f"the object or the camera moved, by {share:.1%} of the frame's width"
+
+    def _unlit(self, index: int, look: Look) -> str:
+        if not self._is_judged[index] or self._shots[index].band != "white":
+            return ""
+        if look.is_blank:
+            return "the frame is black: check the LED and the lens cap"
+        if self.dark and look.matches(self.dark):
+            return "the frame is no brighter than with the dome dark: check the LED"
+        if (share := self._share_of_peers(index, look)) < UNLIT:
+            return f"the frame has {share:.0%} of the light of others at its elevation: check the LED"
+        return ""
+
+    def _share_of_peers(self, index: int, look: Look) -> float:
+        """Much higher lights are no guide: a glossy object mirrors them into the lens."""
+        rise = self._elevations - self._elevations[index]
+        peers = [other for other in self.looks if other != index and rise[other] < 2 * GRAZING]
+        peers = [other for other in peers if self._is_judged[other] and self._shots[other].band == "white"]
+        nearest = sorted(peers, key=lambda other: abs(rise[other]))[:PEERS]
+        if len(nearest) < 3:
+            return 1
+        usual = np.quantile([self.looks[other].level / self._strengths[other] for other in nearest], 0.25)
+        return float(look.level / self._strengths[index] / (usual + 1e-9))
+
+    def unlit_frames(self, near: int | None = None) -> dict[int, str]:
+        """Accepted frames that later ones show to be unlit: all, or those far darker than `near`."""
+        ceiling = math.inf if near is None else self.looks[near].level / 2
+        darkest = sorted(self.looks.items(), key=lambda each: each[1].level)[
+            : None if near is None else PEERS
+        ]
+        return {
+            i: problem for i, look in darkest if look.level < ceiling and (problem := self._unlit(i, look))
+        }
+
+    @property
+    def needs_dark_shot(self) -> bool:
+        """Whether some frames might show only the room's light."""
+        white = {
+            i: look for i, look in self.looks.items() if self._is_judged[i] and self._shots[i].band == "white"
+        }
+        if self.dark or len(white) < 2:
+            return False
+        first, *others = white.values()
+        return all(map(first.matches, others)) or any(
+            self._share_of_peers(*each) < DIM for each in white.items()
+        )
+
+    def echoes(self, order: Sequence[int]) -> list[int]:
+        """Frames that look like the one shot just before, where that is not this object's habit."""
+        found = [
+            index
+            for before, index in pairwise(order)
+            if self._is_judged[index]
+            and self._directions[index] @ self._directions[before] < SAME_LIGHT
+            and self.looks[index].matches(self.looks[before])
+        ]
+        return found if len(found) <= MOST_ECHOES else []
+
+    def may_lag(self, order: Sequence[int]) -> bool:
+        """Whether frames in this order could each show the light before. Near lights give like pictures."""
+        order = order[-100:]
+        if len(order) < 6:
+            return True
+        if all(self.looks[a].matches(self.looks[b]) for a, b in pairwise(order)):
+            return False
+        pictures = np.array([np.sqrt(self.looks[index].thumbnail.clip(0)).ravel() for index in order[1:]])
+        pictures -= pictures.mean(axis=0)
+        pictures /= np.linalg.norm(pictures, axis=1, keepdims=True) + 1e-9
+        pairs = np.triu_indices(len(pictures), 1)
+
+        def agreement(indices: Sequence[int]) -> float:
+            lights = self._directions[list(indices)]
+            with np.errstate(invalid="ignore", divide="ignore"):
+                return float(np.corrcoef((pictures @ pictures.T)[pairs], (lights @ lights.T)[pairs])[0, 1])
+
+        return agreement(order[:-1]) > agreement(order[1:]) - 0.1

@@ -1,0 +1,64 @@
+"""What a capture would do, worked out without touching a device or the disk."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rtilab.acquire.bench import Bench
+from rtilab.acquire.plan import Plan, load_plan
+from rtilab.acquire.rig import Rig, load_rig
+from rtilab.acquire.room import free_bytes, lack_of_room
+from rtilab.acquire.series import rounds_of
+from rtilab.core.files import PathLike
+
+
+@dataclass(frozen=True)
+class DryRun:
+    steps: list[dict[str, object]]
+    """The shots of the first unfinished capture, in order."""
+    folders: list[Path]
+    """Of the captures still to shoot."""
+    shots: int
+    shot_s: float
+    shot_bytes: int
+    seconds: float
+    bytes: int
+    free_bytes: int
+    problem: str
+    """Why the capture would be refused; empty if it would not."""
+
+
+def dry_run(plan: PathLike | Plan, rig: PathLike | Rig, folder: PathLike, *, resume: bool = False) -> DryRun:
+    """The steps, time and disk space of `capture_series`, from the camera driver's typical shot."""
+    plan, rig, home = load_plan(plan), load_rig(rig), Path(folder)
+    bench, shots = Bench(rig), plan.shots(rig)
+    order = plan.shooting_order(shots, as_listed=bench.dome.runs_itself)
+    work: dict[Path, list[int | None]] = {}
+    for each in rounds_of(plan, home, resume=resume):
+        if not (begun := each.begun()) or not begun.is_complete:
+            saved = begun.frames if begun and not bench.dome.runs_itself else {}
+            darks = 1 + plan.checks if plan.ambient and not (begun and begun.ambient) else 0
+            work[each.folder] = [*[None] * darks, *(index for index in order if index not in saved)]
+
+    def step(index: int | None) -> dict[str, object]:
+        if index is None:
+            return {"frame": "ambient"}
+        led = rig.leds[shots[index].light - 1]
+        where = {"azimuth": round(led.azimuth, 1), "elevation": round(led.elevation, 1), "band": led.band}
+        return {"frame": index + 1, "light": shots[index].light, **where, **(shots[index].angles or {})}
+
+    shot_s, shot_bytes = bench.camera.typical_shot()
+    shot_s += bench.dome.settle_s
+    durations = [len(indices) * shot_s for indices in work.values()]
+    every_s = (plan.repeat.every_s if plan.repeat else None) or 0
+    count = sum(map(len, work.values()))
+    return DryRun(
+        [step(index) for index in next(iter(work.values()), [])],
+        list(work),
+        count,
+        shot_s,
+        shot_bytes,
+        round(sum(max(seconds, every_s) for seconds in durations[:-1]) + sum(durations[-1:]), 1),
+        count * shot_bytes,
+        free_bytes(home),
+        lack_of_room(home, count, shot_bytes),
+    )

@@ -1,0 +1,144 @@
+"""Take single shots, and get each onto the disk before anything else can go wrong."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from rtilab.acquire.bench import Bench
+from rtilab.acquire.devices import CameraFile, DeviceError
+from rtilab.acquire.look import Look, look_at
+from rtilab.acquire.motion import edge_spectrum
+from rtilab.core.arrays import Array
+from rtilab.core.errors import RtilabError
+from rtilab.stack.capture_writer import CaptureWriter
+from rtilab.stack.journal import ShotRecord
+
+T = TypeVar("T")
+MOST_SHOTS_TO_AGREE = 6
+
+
+@dataclass(eq=False)
+class Taken:
+    """A shot in extras/ that is not yet journalled."""
+
+    record: ShotRecord
+    details: dict[str, Any] = field(default_factory=dict)
+    """For its journal line."""
+    problem: str = ""
+    look: Look | None = None
+    edges: Array | None = None
+
+
+class Shooter:
+    """An index of None means a shot with the dome dark."""
+
+    def __init__(self, bench: Bench, folder: CaptureWriter, *, looks: bool) -> None:
+        self._bench, self._folder, self._looks = bench, folder, looks
+        self.worker = ThreadPoolExecutor(1, thread_name_prefix="frames")
+        """Stores and judges a shot during the next one. Ctrl-C does not reach it."""
+        self.is_wary = False
+        """The camera may be sending each file one shot late, so a shot counts only if the next agrees."""
+        self._just_confirmed: Look | None = None
+        self._has_exif = False
+        self.shot_bytes = bench.camera.typical_shot()[1]
+
+    def doubt(self) -> None:
+        self.is_wary = not self._bench.dome.runs_itself
+
+    def take(self, index: int | None, then: Callable[[Taken], T]) -> Future[T]:
+        """Returns once the camera is free again. The worker stores the shot and hands it to `then`."""
+        bench, shot = self._bench, None if index is None else self._folder.manifest.shots[index]
+        wanted = (shot and shot.angles) or {}
+        angles = {name: bench.mounts[name].turn_to(angle) for name, angle in wanted.items()}
+        self._just_confirmed = None
+        bench.camera.prepare()
+        is_exposed, problem = False, ""
+        try:
+            if shot is None or bench.dome.runs_itself:
+                bench.lamp.off()
+                bench.camera.expose()
+            else:
+                with bench.lamp.lit(bench.rig.leds[shot.light - 1]):
+                    bench.camera.expose()
+                    is_exposed = True
+        except DeviceError as error:
+            if not is_exposed:
+                raise
+            # Left in the camera, the file could pass for the next light's.
+            problem = str(error)
+        details = {"angles": angles} if angles else {}
+        if not (files := bench.camera.download()):
+            raise DeviceError("the camera sent no file")
+        try:
+            # Asking the camera takes time, so it is left to the files where they tell.
+            if self._looks and not self._has_exif and (changes := self._changed_settings()):
+                problem = f"the camera's settings changed: {changes}"
+        except DeviceError as error:
+            problem = str(error)
+        finally:
+            landing = self.worker.submit(lambda: then(self._store(index, files, details, problem)))
+        return landing
+
+    def _changed_settings(self) -> str:
+        return self._folder.manifest.changes(self._bench.camera.current_settings())
+
+    def _store(
+        self, index: int | None, files: list[CameraFile], details: dict[str, Any], problem: str
+    ) -> Taken:
+        self.shot_bytes = sum(len(file.data) for file in files)
+        taken = Taken(
+            self._folder.receive("dark" if index is None else f"{index + 1:04d}", files), details, problem
+        )
+        if self._looks and not problem:
+            try:
+                taken.look, taken.edges = self.examine(taken.record)
+                self._has_exif = bool(taken.look.exposure)
+            except RtilabError as error:
+                taken.problem = f"the download is unusable: {str(error).replace(str(self._folder.path), '.')}"
+        return taken
+
+    def examine(self, record: ShotRecord) -> tuple[Look, Array]:
+        look, picture = look_at(self._folder.files_of(record), record.sha256)
+        return look, edge_spectrum(picture)
+
+    def take_whole(self, index: int | None) -> Taken:
+        """Take a shot and wait for it. Raises if it is damaged or its light failed."""
+        taken = self.take(index, lambda taken: taken).result()
+        if taken.problem:
+            self._folder.keep(taken.record, "rejected", reason=taken.problem)
+            raise DeviceError(taken.problem)
+        return taken
+
+    def take_confirmed(self, index: int | None) -> Taken:
+        """Shoot until two shots running agree, which shows that the last is of this light."""
+        seen: list[Look] = []
+        previous = self._just_confirmed
+        for _ in range(MOST_SHOTS_TO_AGREE):
+            taken = self.take_whole(index)
+            if (look := taken.look) is None:
+                return taken
+            # The same bytes twice may be one stale file; a third time they are a noiseless camera.
+            is_copy = bool(seen) and look.sha256 == seen[-1].sha256
+            backers = seen[-2:] if is_copy else seen[-1:]
+            if len(backers) == 1 + is_copy and all(map(look.matches, backers)):
+                # The first shot after a change of light showed the new one, so the camera is in step.
+                if previous and seen[0].matches(look) and not seen[0].matches(previous):
+                    self.is_wary = False
+                self._just_confirmed = look
+                return taken
+            seen.append(look)
+            self._folder.keep(taken.record, "test")
+        raise DeviceError(
+            f"{MOST_SHOTS_TO_AGREE} shots under one light all differ: something is moving or flickering"
+        )
+
+    def test(self, index: int | None, *, confirmed: bool) -> Taken:
+        """A shot that answers a question, and is kept in extras/."""
+        taken = self.take_confirmed(index) if confirmed or self.is_wary else self.take_whole(index)
+        self._folder.keep(taken.record, "test")
+        return taken
+
+    def wait(self) -> None:
+        """Until every downloaded shot is dealt with."""
+        self.worker.submit(lambda: None).result()
