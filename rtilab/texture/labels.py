@@ -29,7 +29,8 @@ def _interpolate(votes: Array, winners: Array, cell: int, labels: Array) -> None
                 for label in corners:
                     above = (1 - u) * votes[label, top, left] + u * votes[label, top, right]
                     below = (1 - u) * votes[label, bottom, left] + u * votes[label, bottom, right]
-                    if (vote := (1 - v) * above + v * below) > most:
+                    vote = (1 - v) * above + v * below
+                    if vote > most:
                         most, line[x] = vote, label
 
 
