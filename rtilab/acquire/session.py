@@ -57,6 +57,11 @@ class Session:
         self._devices = ThreadPoolExecutor(1, thread_name_prefix="devices")
         self._is_open = self._is_closing = False
 
+    @property
+    def is_closing(self) -> bool:
+        """Long jobs should watch this, and give up."""
+        return self._is_closing
+
     def submit(self, job: Callable[[], object]) -> Future[None]:
         """Run `job` with the rig connected, once earlier jobs are done."""
 
@@ -72,21 +77,27 @@ class Session:
 
     def _connect(self) -> None:
         if not self._is_open:
-            bench = self.bench.open()
+            self.bench.open()
             self._is_open = True
-            exposure = bench.camera.exposure_s()
-            self._emit(
-                Connected(bench.dome.describe(), bench.camera.describe(), exposure, bench.lamp.limit_s)
-            )
+            self._describe()
+
+    def _describe(self) -> None:
+        dome, camera = self.bench.dome, self.bench.camera
+        self._emit(
+            Connected(dome.describe(), camera.describe(), camera.exposure_s(), self.bench.lamp.limit_s)
+        )
 
     def connect(self) -> None:
-        self.submit(lambda: None)
+        """Connect if need be, and report the devices as they are now."""
+        self.submit(self._describe if self._is_open else lambda: None)
 
     def begin(self, plan: Plan) -> None:
         """Shoot a new object into a folder of its own."""
 
         def job() -> None:
             self.bench.check_exposure()
+            if plan.checks:
+                self.bench.check_manual(refuse=True)
             folder = folder_for(self.home, plan.object.name)
             self.capture = Capture(plan, self.bench, folder, subscribers=[self._emit], attended=True)
             self._emit(ObjectBegun(folder))

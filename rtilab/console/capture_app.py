@@ -14,6 +14,7 @@ from rtilab.acquire.plan import Plan, plans_for
 from rtilab.acquire.session import Connected, JobFailed, ObjectBegun, Session
 from rtilab.console.base_app import SHARED_KEYS, BaseApp
 from rtilab.console.dialogs import Ask, Pick
+from rtilab.console.setup_screen import SetupScreen
 from rtilab.core.text import printable
 from rtilab.segment.result import Segmentation
 from rtilab.stack.lights import angles
@@ -29,6 +30,7 @@ ALLOWED: dict[str, set[State]] = {
     "next_object": {"stopped", "done"},
     "name": {"ready"},
     "plan": {"ready"},
+    "set_up": {"ready"},
 }
 
 
@@ -40,6 +42,7 @@ class CaptureApp(BaseApp):
         Binding("n", "name", "Name", tooltip="Name the object; after a capture, go on to the next"),
         Binding("n", "next_object", "Next"),
         Binding("p", "plan", "Plan", tooltip="Pick the lights to shoot"),
+        Binding("s", "set_up", "Set up", tooltip="Live view, focus and exposure, before an object is shot"),
         Binding("a", "abort", "Abort", tooltip="Stop shooting and keep the frames"),
         Binding("t", "retake", "Retake", tooltip="Shoot a frame again; the old one goes to extras/"),
         *SHARED_KEYS,
@@ -70,7 +73,7 @@ class CaptureApp(BaseApp):
         self.folder, self._shots = None, self.plan.shots(self.session.bench.rig)
         self.dome.plan(np.array([shot.direction for shot in self._shots]))
         self.bar.update(total=len(self._shots), progress=0)
-        self._enter("ready", f"{len(self._shots)} frames planned. Space shoots.")
+        self._enter("ready", f"{len(self._shots)} frames planned. Space shoots; s sets up.")
 
     def _enter(self, state: State, message: str, style: str = "") -> None:
         self.state = state
@@ -132,6 +135,11 @@ class CaptureApp(BaseApp):
     def action_shoot(self) -> None:
         self._enter("shooting", "Starting")
         self.session.begin(self.plan.model_copy(update={"analysis": self.options}))
+
+    def action_set_up(self) -> None:
+        rig = self.session.bench.rig
+        leds = [rig.leds[number - 1] for number in dict.fromkeys(shot.light for shot in self._shots)]
+        self.push_screen(SetupScreen(self.session, leds), lambda _: self.session.connect())
 
     def action_pause(self) -> None:
         if self.session.capture:

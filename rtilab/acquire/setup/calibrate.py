@@ -267,7 +267,11 @@ def _result(
 
 
 def _measured_leds(rig: Rig, measured: Measurement, labels: list[int]) -> list[dict[str, Any]]:
-    lights, leds = measured.lights, []
+    lights, leds, level = measured.lights, [], 1.0
+    earlier = [rig.leds[number - 1].gain for number in labels]
+    if lights.gains is not None and all(earlier):
+        # Gains are relative, so those of a few lights must stay level with the others'.
+        level = float(np.median(np.array(earlier)))
     for index, (azimuth, elevation) in enumerate(zip(*angles(lights.directions), strict=True)):
         led: dict[str, Any] = {"address": rig.leds[labels[index] - 1].address}
         if measured.confidence is not None and (confidence := measured.confidence[index]) >= TRUSTED:
@@ -277,7 +281,10 @@ def _measured_leds(rig: Rig, measured: Measurement, labels: list[int]) -> list[d
                 "confidence": round(confidence, 2),
             }
         if lights.gains is not None and lights.falloff is not None:
-            led |= {"gain": round(lights.gains[index], 4), "falloff": lights.falloff[index].round(4).tolist()}
+            led |= {
+                "gain": round(level * lights.gains[index], 4),
+                "falloff": lights.falloff[index].round(4).tolist(),
+            }
         leds.append(led)
     return leds
 

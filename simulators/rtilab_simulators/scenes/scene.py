@@ -28,9 +28,13 @@ class Scene:
     """Each pixel's material, from 1."""
     materials: tuple[Material, ...]
     exposure: float = 1.0
+    exact_normals: Array | None = None
+    """For a shape with a cliff, across which the height's gradient would smear."""
 
     @property
     def normals(self) -> Array:
+        if self.exact_normals is not None:
+            return self.exact_normals
         down, across = np.gradient(self.height)
         vectors = np.dstack([-across, down, np.ones_like(down)])
         unit: Array = vectors / np.linalg.norm(vectors, axis=2, keepdims=True)

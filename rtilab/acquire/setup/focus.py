@@ -1,0 +1,41 @@
+"""What the operator focuses by."""
+
+import numpy as np
+
+from rtilab.acquire.bench import Bench
+from rtilab.acquire.devices import CameraFile
+from rtilab.acquire.setup.snapshot import Snapshot
+from rtilab.core.arrays import Array
+from rtilab.stack.pictures import as_rgb
+from rtilab.stack.region import Region
+
+TOO_DARK = 0.003
+
+
+def live_view(bench: Bench) -> Snapshot | None:
+    """None if the camera has no live view."""
+    data = bench.camera.live_view()
+    return None if data is None else Snapshot.of(CameraFile(".jpg", data))
+
+
+def close_up(shot: Snapshot, across: float, down: float, side: int) -> tuple[Region, Array]:
+    """A square of linear RGB about a point, which is given in shares of the frame's width and height."""
+    width, height = shot.info.width, shot.info.height
+    side = min(side, width, height)
+    left, top = (
+        min(max(round(share * size - side / 2), 0), size - side)
+        for share, size in ((across, width), (down, height))
+    )
+    region = Region(left, top, side, side)
+    return region, as_rgb(shot.info.encoding.to_linear(shot.image[region.slices]))
+
+
+def sharpness(linear: Array) -> float | None:
+    """The RMS slope in per cent of the mean per pixel, so that exposure does not change it. None if dark."""
+    grey = linear.mean(axis=2)
+    if min(grey.shape) < 5 or (level := float(grey.mean())) < TOO_DARK:
+        return None
+    # Neighbouring slopes share an edge but not their noise, so their product leaves the noise out.
+    across, down = grey[:, 2:] - grey[:, :-2], grey[2:] - grey[:-2]
+    energy = (across[2:] * across[:-2]).mean() + (down[:, 2:] * down[:, :-2]).mean()
+    return float(50 * np.sqrt(max(energy, 0)) / level)
