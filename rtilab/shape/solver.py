@@ -1,10 +1,14 @@
-"""Photometric stereo that withstands shadows and highlights."""
+"""Photometric stereo that withstands shadows and highlights, and works on metal."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from rtilab.core.arrays import Array
+from rtilab.core.errors import RtilabError
+from rtilab.shape.fitting import LAMP, TILE, fit_pixels
+
+_CACHE_LINE = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -12,25 +16,41 @@ class Surface:
     normals: Array
     """Pixel shape × 3 unit vectors: x right, y up, z to the camera."""
     albedo: Array
-    """Diffuse: what the pixel would read, without its gloss, when lit along its normal."""
+    """Diffuse: what the pixel would read, without its gloss, when lit along its normal. Near 0 on metal."""
     uncertainty: Array
-    """Of the normal, in degrees."""
+    """The normal's standard error in degrees; 90 where no light arrived."""
+    misfit: Array
+    """How far the values scatter round the model, as a share of their mean. At least 0.029."""
 
 
-def solve(signals: Array, directions: Array) -> Surface:
-    """Fit N × (any pixel shape) linear values, lit from N × 3 unit directions."""
-    shape = signals.shape[1:]
-    values = signals.reshape(len(signals), -1).astype(np.float32).T
-    lights = directions.astype(np.float32)
-    products = (lights[:, :, None] * lights[:, None]).reshape(-1, 9)
-    weights = np.ones_like(values)
-    for _ in range(8):
-        matrix = (weights @ products).reshape(-1, 3, 3) + 1e-4 * np.eye(3, dtype=np.float32)
-        scaled = np.linalg.solve(matrix, ((weights * values) @ lights)[..., None])[..., 0]
-        albedo = np.linalg.norm(scaled, axis=1) + 1e-9
-        residuals = (values - np.maximum(scaled @ lights.T, 0)) / albedo[:, None]
-        weights = ((scaled @ lights.T > 0) + np.float32(0.01)) / (1 + (residuals / 0.05) ** 2)
-    scaled[:, 2] += 1e-9
-    spread = np.sqrt((weights * residuals**2).sum(axis=1)) / weights.sum(axis=1)
-    normals = scaled / np.linalg.norm(scaled, axis=1, keepdims=True)
-    return Surface(normals.reshape(*shape, 3), albedo.reshape(shape), np.degrees(spread).reshape(shape))
+def solve(signals: Array, directions: Array, strengths: Array | None = None) -> Surface:
+    """Fit N × (any pixel shape) linear values, each pixel on its own.
+
+    `directions` are unit vectors, N × 3 or N × 3 × pixel shape. `strengths`, N or N × pixel shape, are the
+    lights' brightness. Values from 0.97 to 1 may be clipped, and count as lower bounds.
+    """
+    count, shape = len(signals), signals.shape[1:]
+    strengths = np.ones(count) if strengths is None else strengths
+    if not count or directions.shape not in ((count, 3), (count, 3, *shape)):
+        raise RtilabError(f"directions of shape {directions.shape} do not suit signals of {signals.shape}")
+    if strengths.shape not in ((count,), signals.shape):
+        raise RtilabError(f"strengths of shape {strengths.shape} do not suit signals of {signals.shape}")
+    pixels = signals[0].size
+    normals, maps = np.empty((pixels, 3), np.float32), np.empty((3, pixels), np.float32)
+    if pixels:
+        fit_pixels(
+            _flat(signals, count), _flat(directions, count, 3), _flat(strengths, count),
+            _workspace(1, TILE), _workspace(count, LAMP), normals, maps,
+        )  # fmt: skip
+    return Surface(normals.reshape(*shape, 3), *maps.reshape(3, *shape))
+
+
+def _flat(values: Array, *leading: int) -> Array:
+    # Numba would compile again for a read-only array.
+    return np.require(values, np.float32, "CW").reshape(*leading, -1)
+
+
+def _workspace(count: int, record: np.dtype) -> Array:
+    """Zeroed records that start on a cache line."""
+    spare = np.zeros(count * record.itemsize + _CACHE_LINE, np.uint8)
+    return spare[-spare.ctypes.data % _CACHE_LINE :][: count * record.itemsize].view(record)
