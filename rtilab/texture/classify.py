@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,7 @@ from rtilab.learning.label_maps import OVERLAY_SIDE, PALETTE, paint_classes, wri
 from rtilab.stack.encoding import Encoding, named_encoding
 from rtilab.stack.images import inspect_image, read_image, write_png
 from rtilab.stack.pictures import brightened, factor_for_side
+from rtilab.texture.classifier import Classifier
 from rtilab.texture.gabor import CELL, is_blank, texture_features
 from rtilab.texture.labels import pixel_labels
 from rtilab.texture.model import TextureModel, load_texture_model
@@ -127,8 +128,8 @@ def classify_texture(
 ) -> TextureClassification:
     """Label each photograph, and write the maps to the folder `out` if given.
 
-    The light's `tilt` is estimated unless given; its `slant` is that of the training lights unless given.
-    `rotation` is how far the samples are turned anticlockwise since training, or "any".
+    The light's `tilt` and `slant` are estimated unless given, the slant only within those of training.
+    `rotation` is how far the samples are turned anticlockwise since training, if that is known.
     """
     options = chosen(ClassifyOptions, tilt=tilt, slant=slant, rotation=rotation, encoding=encoding, seed=seed)
     paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
@@ -139,12 +140,12 @@ def classify_texture(
     trained = model if isinstance(model, TextureModel) else load_texture_model(model)
     encodings = [_checked_encoding(path, trained, options) for path in paths]
     result = TextureClassification(trained, options, [])
-    labeller = _Labeller(trained, options)
+    classifier = Classifier(trained, options.rotation)
     with ExitStack() as closing:
         scratch = None if out is None else closing.enter_context(filling(Path(out), _FILES))
         for index, path in enumerate(track(paths, "Classifying", len(paths))):
             stored = read_image(path, grey=True)
-            result.results.append(found := labeller.label(path, stored, encodings[index]))
+            result.results.append(found := _label(path, stored, encodings[index], result, classifier))
             if scratch:
                 prefix = f"{index + 1:03d}-{as_file_name(path.stem)}-" if len(paths) > 1 else ""
                 found.write(scratch, prefix, stored)
@@ -163,24 +164,28 @@ def _checked_encoding(path: Path, model: TextureModel, options: ClassifyOptions)
     return named_encoding(options.encoding) if options.encoding else info.encoding
 
 
-class _Labeller:
-    def __init__(self, model: TextureModel, options: ClassifyOptions) -> None:
-        self.model, self.options = model, options
-        self.slant = model.slant if options.slant is None else options.slant
-        self.discriminant = cache(model.discriminant)
-
-    def label(self, path: Path, stored: Array, encoding: Encoding) -> TextureMap:
-        factor, rotation, tilt = self.model.header.shrink, self.options.rotation, self.options.tilt
-        if factor == 1:
-            features = texture_features(stored, to_linear=encoding.to_linear)
-        else:
-            features = texture_features(shrunk_light(stored, encoding, factor))
-        if (blank := is_blank(features)).all():
-            raise RtilabError(f"{path} is blank: it shows no texture")
-        tilt = self.model.estimate_tilt(features, self.slant, rotation) if tilt is None else tilt % 360
-        votes = self.discriminant(tilt, self.slant, rotation).votes(features) * ~blank
-        layers = (255 * np.concatenate([blank[None], votes]) + 0.5).astype(np.uint8)
-        return TextureMap(
-            path, self.model.classes, stored.shape, encoding, layers, CELL * factor,
-            tilt, self.slant, self.options.tilt is None,
-        )  # fmt: skip
+def _label(
+    path: Path, stored: Array, encoding: Encoding, result: TextureClassification, classifier: Classifier
+) -> TextureMap:
+    model, options, factor = result.model, result.options, result.model.header.shrink
+    if factor == 1:
+        features = texture_features(stored, to_linear=encoding.to_linear)
+    else:
+        features = texture_features(shrunk_light(stored, encoding, factor))
+    if (blank := is_blank(features)).all():
+        raise RtilabError(f"{path} is blank: it shows no texture")
+    slants = model.slants if options.slant is None else [options.slant]
+    tilt, slant = classifier.find_light(features, options.tilt, slants)
+    votes = classifier.under(tilt, slant).votes(features) * ~blank
+    layers = (255 * np.concatenate([blank[None], votes]) + 0.5).astype(np.uint8)
+    return TextureMap(
+        path,
+        model.classes,
+        stored.shape,
+        encoding,
+        layers,
+        CELL * factor,
+        tilt % 360,
+        slant,
+        options.tilt is None,
+    )

@@ -22,6 +22,8 @@ class Gaussian:
     label: int
     mean: Array
     covariance: Array
+    weight: float = 1.0
+    """Beside the others of its class."""
 
     @classmethod
     def of(cls, label: int, maps: Sequence[Array]) -> "Gaussian":
@@ -35,13 +37,16 @@ class Discriminant:
 
     def __init__(self, gaussians: Sequence[Gaussian], kind: str) -> None:
         labels = np.array([each.label for each in gaussians])
+        weights = np.array([each.weight for each in gaussians])
         own = np.array([each.covariance for each in gaussians])
-        covariances = own + _POOLING[kind] * (own.mean(axis=0) - own) + _RIDGE * np.eye(FEATURES)
+        covariances = own + _POOLING[kind] * (np.average(own, 0, weights) - own) + _RIDGE * np.eye(FEATURES)
         whitening = np.linalg.inv(np.linalg.cholesky(covariances))
         means = np.array([each.mean for each in gaussians])
         self._whitening = whitening.reshape(-1, FEATURES).astype(np.float32)
         self._centres = (whitening @ means[..., None]).reshape(-1, 1).astype(np.float32)
-        offsets = np.linalg.slogdet(covariances)[1] / 2 + np.log(np.bincount(labels)[labels])
+        offsets = np.linalg.slogdet(covariances)[1] / 2 + np.log(
+            np.bincount(labels, weights)[labels] / weights
+        )
         self._offsets = offsets[:, None].astype(np.float32)
         self._members = (np.arange(labels.max() + 1)[:, None] == labels).astype(np.float32)
 

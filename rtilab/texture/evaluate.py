@@ -5,7 +5,7 @@ Each capture is cut into a left and a right half before any filtering; each half
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import reduce
 from operator import add
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from rtilab.core.version import VERSION
 from rtilab.learning.scores import Confusion
 from rtilab.stack.lights import angles, spread_order
 from rtilab.stack.region import RegionLike, parse_region
+from rtilab.texture.classifier import Classifier
 from rtilab.texture.discriminant import Discriminant, Gaussian
 from rtilab.texture.gabor import texture_features
 from rtilab.texture.model import Header, TextureModel
@@ -139,7 +140,7 @@ class _Trial:
         self, header: Header, labels: list[int], train: Sequence[_Half], test: Sequence[_Half]
     ) -> None:
         self.model = TextureModel(header, [half.surface for half in train], labels)
-        self.simulated = cache(self.model.discriminant)
+        self.informed, self.uninformed = Classifier(self.model, rotation=0), Classifier(self.model)
         self.train, self.test = train, test
         self.naive = self._on_photographs([half.at_zero for half in train])
 
@@ -155,9 +156,9 @@ class _Trial:
         usual, outcomes = float(np.median(slants_of(lights)).round()), []
         for label, half, light in zip(self.model.labels, self.test, lights, strict=True):
             features, tilt, slant = half.tests[test], float(angles(light)[0]), float(slants_of(light))
-            estimate = self.model.estimate_tilt(features, usual)
+            estimate = self.uninformed.find_light(features, None, [usual])[0]
             # As in use: every class is rendered under the light of the one photograph.
-            simulated = self.simulated(round(tilt), round(slant)), self.simulated(estimate, usual)
+            simulated = self.informed.under(round(tilt), round(slant)), self.uninformed.under(estimate, usual)
             predictions = (rule.predict(features) for rule in (self.naive, *simulated, best_case))
             confusions = [Confusion.of(self.model.classes, label, each) for each in predictions]
             outcomes.append(

@@ -1,34 +1,22 @@
 """A texture model holds surfaces. The classifier proper is trained on their renderings, for each light."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from rtilab.core.arrays import Array
 from rtilab.core.documents import Document
 from rtilab.core.files import PathLike
-from rtilab.core.threads import thread_map
 from rtilab.core.version import VERSION
 from rtilab.learning.datasets import MAX_CLASSES
 from rtilab.learning.model_file import read_model, write_model
-from rtilab.texture.discriminant import Discriminant, Gaussian
-from rtilab.texture.gabor import is_blank, texture_features
-from rtilab.texture.options import ANY, LEAST_SIDE, Rotation, Shrink, TrainOptions
-from rtilab.texture.samples import middle
-from rtilab.texture.surface import Surface, light_from, slants_of
+from rtilab.texture.options import LEAST_SIDE, Shrink, TrainOptions
+from rtilab.texture.surface import Surface, slants_of
 
 KIND = "texture"
-# Renderings to either side cover lamps that are near or badly measured, and a sample that is laid askew.
-_TILT_SPREAD = (-25, 0, 25)
-_MOST_NOISE_GAIN = 3.0
-# The features cannot tell a half turn, of the light or of the sample.
-_ANY_TURN = tuple(np.arange(0, 180, 22.5).tolist())
-_TILT_STEP = 15
-_TILT_WINDOW = 256
-_TILT_CELLS = 4096
+_SLANT_STEP = 12
 
 
 class Header(Document):
@@ -44,67 +32,21 @@ class TextureModel:
     surfaces: Sequence[Surface]
     labels: Sequence[int]
     """The index of each surface's class."""
-    _tilt_tables: dict[object, list[Discriminant]] = field(default_factory=dict, repr=False)
 
     @property
     def classes(self) -> tuple[str, ...]:
         return self.header.classes
 
     @property
-    def slant(self) -> float:
-        """The usual slant of the lights it was trained with."""
-        return float(np.median(slants_of(np.concatenate([each.lights for each in self.surfaces]))).round(1))
-
-    def discriminant(self, tilt: float, slant: float, rotation: Rotation = 0.0) -> Discriminant:
-        """The classifier for photographs under one light, of samples turned anticlockwise by `rotation`."""
-
-        def describe(job: tuple[int, Surface, float]) -> Gaussian:
-            label, surface, turn = job
-            lights = _training_lights(surface, tilt - turn, slant)
-            return Gaussian.of(label, [_turned_features(surface, light, turn) for light in lights])
-
-        gaussians = thread_map(describe, self._poses(self.surfaces, rotation), "Rendering the samples")
-        return Discriminant(gaussians, self.header.options.discriminant)
-
-    def estimate_tilt(self, features: Array, slant: float, rotation: Rotation = 0.0) -> float:
-        """The tilt, from 0 to 180°, whose renderings explain a photograph's features best."""
-        if (slant, rotation) not in self._tilt_tables:
-            self._tilt_tables[slant, rotation] = self._tilt_table(slant, rotation)
-        textured = np.flatnonzero(~is_blank(features))
-        cells = features.reshape(len(features), -1)[:, textured[:: 1 + len(textured) // _TILT_CELLS]]
-        scores = np.array(
-            [rule.log_likelihoods(cells).max(axis=0) for rule in self._tilt_tables[slant, rotation]]
-        )
-        # Cells that no class explains, such as borders, must not outvote the rest.
-        fits = -np.log1p(scores.max() - scores).mean(axis=1, dtype=float)
-        best = int(fits.argmax())
-        before, peak, after = fits.take([best - 1, best, best + 1], mode="wrap")
-        between = (after - before) / (2 * (2 * peak - before - after) + 1e-12)
-        return float(round((best + between) * _TILT_STEP) % 180)
-
-    def _tilt_table(self, slant: float, rotation: Rotation) -> list[Discriminant]:
-        small = [
-            each.crop(*(middle(length, _TILT_WINDOW) for length in each.scaled_normals.shape[1:]))
-            for each in self.surfaces
-        ]
-
-        def describe(tilt: int) -> Discriminant:
-            gaussians = []
-            for label, surface, turn in self._poses(small, rotation):
-                light = _steadier_light(surface, tilt - turn, slant)
-                gaussians.append(Gaussian.of(label, [_turned_features(surface, light, turn)]))
-            return Discriminant(gaussians, "linear")
-
-        return thread_map(describe, range(0, 180, _TILT_STEP), "Estimating the tilt")
-
-    def _poses(self, surfaces: Sequence[Surface], rotation: Rotation) -> list[tuple[int, Surface, float]]:
-        turns = _ANY_TURN if rotation == ANY else (float(rotation),)
-        return [
-            (label, each, turn) for label, each in zip(self.labels, surfaces, strict=True) for turn in turns
-        ]
+    def slants(self) -> list[float]:
+        """A few that span the lights it was trained with: just one for a ring."""
+        every = slants_of(np.concatenate([each.lights for each in self.surfaces]))
+        low, median, high = np.percentile(every, [10, 50, 90])
+        steps = int((high - low) // _SLANT_STEP) if high - low > 1.5 * _SLANT_STEP else 0
+        return [float(round(each)) for each in (np.linspace(low, high, steps + 1) if steps else [median])]
 
     def summary(self) -> dict[str, object]:
-        return {"format": 1, "rtilab": VERSION, **self.header.model_dump(mode="json"), "slant": self.slant}
+        return {"format": 1, "rtilab": VERSION, **self.header.model_dump(mode="json"), "slants": self.slants}
 
     def rows(self) -> list[dict[str, object]]:
         """A line for each capture."""
@@ -143,20 +85,3 @@ def load_texture_model(path: PathLike) -> TextureModel:
             raise file.damaged(f"the lights of surface {index} lie in one plane")
         surfaces.append(Surface(normals, lights, residuals))
     return TextureModel(file.header, surfaces, labels)
-
-
-def _turned_features(surface: Surface, light: Array, turn: float) -> Array:
-    # Turning the filters back, in place of turning the picture, blurs nothing.
-    return texture_features(surface.render(light), -turn)
-
-
-def _steadier_light(surface: Surface, tilt: float, slant: float) -> Array:
-    """Light from the opposite side shows the same contrast, and may be much nearer the recovery lights."""
-    light, opposite = light_from(tilt, slant), light_from(tilt + 180, slant)
-    return opposite if surface.noise_gain(opposite) < 0.8 * surface.noise_gain(light) else light
-
-
-def _training_lights(surface: Surface, tilt: float, slant: float) -> list[Array]:
-    lights = [_steadier_light(surface, tilt + offset, slant) for offset in _TILT_SPREAD]
-    asked = light_from(tilt, slant)
-    return [*lights, asked] if surface.noise_gain(asked) < _MOST_NOISE_GAIN else lights

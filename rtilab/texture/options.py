@@ -2,27 +2,16 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import Field
 
 from rtilab.core.documents import D, Document, Number, one_of, validated
 
 LEAST_SIDE = 64
 PAPER_SLANT = 50.0
-ANY = "any"
 
 Slant = Annotated[Number, Field(ge=0, le=85)]
 Kind = Annotated[Literal["quadratic", "linear"], one_of("quadratic", "linear")]
 Shrink = Annotated[int, Field(ge=1, le=32)]
-
-
-def _angle_or_any(value: object, check: ValidatorFunctionWrapHandler) -> object:
-    try:
-        return check(value.strip().lower() if isinstance(value, str) else value)
-    except ValueError:
-        raise ValueError(f"should be an angle in degrees or '{ANY}', not '{value}'") from None
-
-
-Rotation = Annotated[Number | Literal["any"], WrapValidator(_angle_or_any)]
 
 
 class TrainOptions(Document):
@@ -45,7 +34,7 @@ class EvaluateOptions(TrainOptions):
 class ClassifyOptions(Document):
     tilt: Number | None = None
     slant: Slant | None = None
-    rotation: Rotation = 0.0
+    rotation: Number | None = None
     encoding: str | None = None
     seed: int = 0
 

@@ -53,10 +53,10 @@ def classify(
         ),
     ] = None,
     slant: Annotated[
-        str | None, Option(metavar="DEG", help="The light's angle from the camera (default: as in training).")
+        str | None, Option(metavar="DEG", help="The light's angle from the camera (default: one of training's).")
     ] = None,
     rotation: Annotated[
-        str | None, Option(metavar="DEG", help="How far samples are turned anticlockwise (0), or 'any'.")
+        str | None, Option(metavar="DEG", help="How far samples are turned anticlockwise (default: any).")
     ] = None,
     encoding: EncodingOption = None,
     seed: Seed = None,
