@@ -1,0 +1,149 @@
+"""Normals of whole frames, and their files."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import tifffile
+
+from rtilab.core.arrays import Array
+from rtilab.core.files import PathLike, filling, write_json
+from rtilab.core.jit import kernel
+from rtilab.core.threads import row_bands, thread_map
+from rtilab.shape.solver import solve
+from rtilab.stack.illumination import Illumination
+from rtilab.stack.images import write_png
+from rtilab.stack.pictures import brightened, factor_for_side
+from rtilab.stack.pixels import LUMA
+from rtilab.stack.planes import Planes
+from rtilab.stack.region import Region
+
+PREVIEW_SIDE = 2048
+AXES = "x right, y up, z towards the camera"
+# Values per call of the solver: few enough to stay in the cache, with their own lights if they have them.
+_CHUNK = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class NormalMap:
+    """Maps of `region`. Outside the mask, normals and albedo are 0 and the uncertainty is NaN."""
+
+    normals: Array
+    """H × W × 3: x right, y up, z towards the camera."""
+    albedo: Array
+    """Diffuse, in linear light. H × W, or H × W × 3 in colour."""
+    uncertainty: Array
+    """In degrees."""
+    region: Region
+    frame_shape: tuple[int, int]
+    record: dict[str, object]
+    """The input and the options."""
+    notes: tuple[str, ...]
+
+    def summary(self) -> dict[str, object]:
+        known = self.uncertainty.ravel()[:: 1 + self.uncertainty.size // 100_003]
+        known = known[np.isfinite(known)]
+        return {
+            "format": 1,
+            **self.record,
+            "notes": list(self.notes),
+            "axes": AXES,
+            "median_uncertainty_deg": round(float(np.median(known)), 2) if known.size else None,
+        }
+
+    def in_frame(self, layer: Array, outside: float = 0) -> Array:
+        """A map of the region placed in a whole frame."""
+        if layer.shape[:2] == self.frame_shape:
+            return layer
+        frame = np.full((*self.frame_shape, *layer.shape[2:]), outside, layer.dtype)
+        frame[self.region.slices] = layer
+        return frame
+
+    def save(self, folder: PathLike, *, png: bool = False) -> None:
+        """Write the result. If that fails, an earlier result in the folder stays whole."""
+        every = slice(None, None, factor_for_side(self.normals.shape, PREVIEW_SIDE))
+        writers: dict[str, Callable[[Path], None]] = {
+            "normals.png": lambda path: write_png(path, self.in_frame(as_colours(self.normals, np.uint16))),
+            "normals.tif": lambda path: _write_map(path, self.in_frame(self.normals), AXES),
+            "normals-preview.png": lambda path: write_png(path, as_colours(self.normals[every, every])),
+            "albedo.tif": lambda path: _write_map(path, self.in_frame(self.albedo), "linear"),
+            "albedo-preview.png": lambda path: write_png(path, brightened(self.albedo[every, every])),
+            "uncertainty.tif": lambda path: _write_map(
+                path, self.in_frame(self.uncertainty, np.nan), "degrees"
+            ),
+            "normals.json": lambda path: write_json(path, self.summary()),
+        }
+        names = [name for name in writers if png or name != "normals.png"]
+        with filling(Path(folder), stale=["normals.png"]) as scratch:
+            thread_map(lambda name: writers[name](scratch / name), names, "Writing")
+
+
+def as_colours(normals: Array, dtype: type[np.unsignedinteger] = np.uint8) -> Array:
+    """The usual picture of normals, with green up: each channel is (n + 1) / 2."""
+    colours, half = np.empty(normals.shape, dtype), np.iinfo(dtype).max / 2
+    for rows in row_bands(*normals.shape[:2]):
+        colours[rows] = normals[rows] * half + (half + 0.5)
+    return colours
+
+
+def _write_map(path: Path, layer: Array, description: str) -> None:
+    photometric = "rgb" if layer.ndim == 3 else "minisblack"
+    tifffile.imwrite(path, layer, photometric=photometric, description=description, metadata=None)
+
+
+@kernel
+def _look_up(stored: Array, first: int, table: Array, linear: Array) -> None:
+    for frame in range(len(stored)):
+        source, target = stored[frame, first:], linear[frame]
+        for i in range(len(target)):
+            target[i] = table[source[i]]
+
+
+def solve_planes(planes: Planes, illumination: Illumination, inside: Array | None = None) -> list[Array]:
+    """Normals, albedo and uncertainty of the planes' region, as `NormalMap` holds them."""
+    (height, width), count = planes.shape, len(planes.indices)
+    normals = np.zeros((height * width, 3), np.float32)
+    albedo, uncertainty = np.zeros(height * width, np.float32), np.empty(height * width, np.float32)
+    chunk = max(64, _CHUNK // count // 64 * 64)
+
+    def solve_band(rows: slice) -> None:
+        stored, places = (
+            planes.block(rows).reshape(count, -1),
+            np.arange(rows.start * width, rows.stop * width),
+        )
+        if is_masked := inside is not None and not inside[rows].all():
+            assert inside is not None
+            uncertainty[places] = np.nan
+            stored, places = stored.compress(inside[rows].ravel(), axis=1), places[inside[rows].ravel()]
+        for first in range(0, len(places), chunk):
+            part = places[first : first + chunk]
+            signals = stored[:, first : first + chunk]
+            if planes.table.size:
+                _look_up(stored, first, planes.table, signals := np.empty(signals.shape, np.float32))
+            ys, xs = np.divmod(part[:1] if illumination.is_uniform else part, width)
+            surface = solve(signals, *illumination.at(ys + planes.region.y, xs + planes.region.x))
+            to = part if is_masked else slice(part[0], part[-1] + 1)
+            normals[to], albedo[to], uncertainty[to] = surface.normals, surface.albedo, surface.uncertainty
+
+    band_pixels = min(16 * _CHUNK // count, height * width // 8)
+    thread_map(solve_band, row_bands(height, width, band_pixels), "Fitting normals")
+    return [
+        normals.reshape(height, width, 3),
+        albedo.reshape(height, width),
+        uncertainty.reshape(height, width),
+    ]
+
+
+def tinted(albedo: Array, planes: Planes) -> Array:
+    """Grey albedo in the colours of the mean photograph, as linear sRGB."""
+    colours = np.empty((*albedo.shape, 3), np.float32)
+
+    def tint_band(rows: slice) -> None:
+        mean = planes.colour(rows=rows)
+        assert mean is not None
+        brightness = albedo[rows] / np.maximum(mean @ LUMA, 1e-9)
+        colours[rows] = mean @ planes.info.encoding.primaries.astype(np.float32) * brightness[..., None]
+
+    thread_map(tint_band, row_bands(*albedo.shape))
+    return colours

@@ -1,0 +1,82 @@
+"""How the lamps light each place in the frame."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+from rtilab.core.errors import RtilabError
+from rtilab.core.jit import kernel
+from rtilab.stack.lights import Lights
+from rtilab.stack.stack import Stack
+
+
+@dataclass(frozen=True, eq=False)
+class Illumination:
+    """Point lamps over a level surface, and a distant camera."""
+
+    lights: Lights
+    width: int
+    height: int
+    """Of the whole frame, in pixels."""
+    distances: Array | None = None
+    """From the frame's centre to each lamp, in frame widths. None for distant lamps."""
+
+    @classmethod
+    def of(cls, stack: Stack) -> "Illumination":
+        """The lamps are near if both their distances and the scale are known."""
+        distant = cls(stack.lights, stack.info.width, stack.info.height)
+        if stack.lights.distances_mm is None or stack.scale_mm is None:
+            return distant
+        width_mm, nearest = stack.scale_mm * stack.info.width, stack.lights.distances_mm.min()
+        if nearest < width_mm / 4:
+            raise RtilabError(
+                f"a frame {width_mm:.4g} mm wide does not fit under lamps {nearest:.4g} mm away: "
+                "the scale is in mm per pixel, and the dome's radius in mm"
+            )
+        return replace(distant, distances=stack.lights.distances_mm / width_mm)
+
+    @property
+    def is_uniform(self) -> bool:
+        return self.distances is None and self.lights.falloff is None
+
+    def at(self, ys: Array, xs: Array) -> tuple[Array, Array]:
+        """Unit directions (N × 3 × shape) and strengths (N × shape) at rows and columns of the frame.
+
+        `ys` and `xs` broadcast to the shape. It is left out of a result that is the same everywhere.
+        """
+        lights = self.lights
+        if self.is_uniform:
+            return lights.directions, lights.strengths
+        u, v = np.broadcast_arrays(
+            np.float32((2 * xs + 1 - self.width) / self.width),
+            np.float32((self.height - 1 - 2 * ys) / self.width),
+        )
+        shape, u, v = u.shape, u.flatten(), v.flatten()
+        directions, strengths = lights.directions, np.empty((len(lights), u.size), np.float32)
+        strengths[:] = lights.strengths[:, None]
+        if self.distances is not None:
+            directions = np.empty((len(lights), 3, *shape), np.float32)
+            lamps = np.column_stack([lights.directions, 0.5 / self.distances]).astype(np.float32)
+            is_measured = lights.falloff is not None
+            _shine(lamps, u, v, is_measured, directions.reshape(len(lights), 3, -1), strengths)
+        if lights.falloff is not None:
+            strengths *= np.exp(lights.falloff.astype(np.float32) @ np.stack([u, v, u * u, u * v, v * v]))
+        return directions, strengths.reshape(-1, *shape)
+
+
+@kernel
+def _shine(lamps: Array, u: Array, v: Array, is_measured: bool, directions: Array, strengths: Array) -> None:
+    """`lamps` are rows of a direction and of half the frame's width over the distance.
+
+    A fall-off measured on a card already holds the inverse square law, and also the slant at which the light
+    met the card. The directions now account for the slant, so it is taken out.
+    """
+    for index, (x, y, z, nearness) in enumerate(lamps):
+        to_x, to_y, to_z = directions[index, 0], directions[index, 1], directions[index, 2]
+        strength = strengths[index]
+        for i in range(len(u)):
+            across, up = x - nearness * u[i], y - nearness * v[i]
+            closer = np.float32(1) / np.sqrt(across * across + up * up + z * z + np.float32(1e-9))
+            to_x[i], to_y[i], to_z[i] = across * closer, up * closer, z * closer
+            strength[i] *= np.float32(1) / closer if is_measured else closer * closer
