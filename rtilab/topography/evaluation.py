@@ -55,7 +55,7 @@ def _cross_validate(name: str, samples: Samples, folds: _Folds, seed: int) -> Ou
 
 
 def _retrieve(samples: Samples, folds: _Folds) -> tuple[Outcome, float]:
-    """Take the class of the training map whose histograms intersect most; and the precision of the top few."""
+    """The class of the training map whose histograms intersect most; and the precision of the top few."""
     histograms, labels = samples.features["modes"], samples.dataset.labels
     predicted, precisions = np.empty_like(labels), []
     for train, test in folds:

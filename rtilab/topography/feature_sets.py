@@ -11,9 +11,9 @@ from rtilab.topography.marks import likeness
 from rtilab.topography.pyramid import DIRECTED
 from rtilab.topography.svm import View
 
-DEFAULT = "default"
+DEFAULT, WITHOUT_MARKS = "default", "statistics"
 # A pattern that two specimens share outweighs any difference in their statistics.
-_MARKS_WEIGHT = 20
+_MARKS_WEIGHT = 5
 
 
 @dataclass(frozen=True)
@@ -29,18 +29,19 @@ def _flat(values: Array) -> Array:
 
 def _statistics(features: Features, _: Recipe) -> list[View]:
     """Views that a turned specimen cannot mislead come first."""
-    turning, aligned = _flat(features["pyramid"][..., :-DIRECTED]), _flat(features["pyramid"])
+    undirected = np.hstack([_flat(features["pyramid"][..., :-DIRECTED]), _flat(features["waviness"])])
+    directed = np.hstack([undirected, _flat(features["pyramid"][..., -DIRECTED:])])
     return [
-        View("statistics", turning, "discriminant"),
-        View("statistics, decorrelated", turning, "discriminant", shrinkage=0.1),
-        View("statistics, unweighted", turning),
-        View("statistics with lay", aligned, "discriminant"),
+        View("statistics", undirected, "discriminant"),
+        View("statistics, decorrelated", undirected, "discriminant", shrinkage=0.05),
+        View("statistics, unweighted", undirected),
+        View("statistics with lay", directed, "discriminant"),
     ]
 
 
 def _statistics_and_marks(features: Features, recipe: Recipe) -> list[View]:
     views = _statistics(features, recipe)
-    shared = _MARKS_WEIGHT * likeness(features["marks"], features["marks"])
+    shared = _MARKS_WEIGHT * likeness(features["marks"])
     return [*views, View("statistics and marks", views[0].values, "discriminant", added=shared)]
 
 
@@ -56,8 +57,8 @@ def _whole(name: str) -> FeatureSet:
 
 
 FEATURE_SETS = {
-    DEFAULT: FeatureSet(("pyramid", "marks"), _statistics_and_marks, ranked=True),
-    "statistics": FeatureSet(("pyramid",), _statistics, ranked=True),
+    DEFAULT: FeatureSet(("pyramid", "waviness", "marks"), _statistics_and_marks, ranked=True),
+    WITHOUT_MARKS: FeatureSet(("pyramid", "waviness"), _statistics, ranked=True),
     "modes": FeatureSet(("modes",), _modes),
     "sa": FeatureSet(("iso",), lambda features, _: [View("sa", features["iso"][:, :1])]),
     "multiscale-sa": _whole("multiscale-sa"),

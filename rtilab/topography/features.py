@@ -24,6 +24,7 @@ from rtilab.topography.reading import Positive
 MAX_SCALES = 60
 LEAST_SIDE = 16
 Bits = Annotated[int, Field(ge=8, le=16)]
+_Side = Annotated[int, Field(ge=LEAST_SIDE, le=100_000)]
 Features = dict[str, Array]
 """By name: one map's numbers, or those of many maps along the first axis."""
 # Above its scale a parameter counts by its logarithm, which makes a ratio of two a straight boundary.
@@ -32,17 +33,20 @@ _ISO_SCALES = {name: 1e-9 for name in UNITS if name not in ("Std", "Smrk1", "Smr
 _SAME_PIXEL = 0.01
 _COARSEST_PIXEL = 1.25
 _MULTISCALE_ISO_SIDE = 256
+_WAVINESS_CUTOFFS = 2.0 ** np.arange(2, 11)
 
 
 class Recipe(Document):
     """What the training maps fixed. Lengths are in µm, or in pixels if `pixel_size` is None."""
 
     pixel_size: Positive | None
-    side: Annotated[int, Field(ge=1, le=10**8)]
-    """The usual longer side of a map, in pixels."""
+    shape: tuple[_Side, _Side]
+    """The usual shorter and longer side of a map, in pixels."""
     form: Form
     cutoffs: Annotated[tuple[Positive, ...], Field(min_length=1, max_length=MAX_SCALES)]
     bits: Bits
+    places: Annotated[tuple[int, ...], Field(min_length=LEVELS, max_length=LEVELS)]
+    """At each level of the pyramid, how many places of a map to use."""
 
     @property
     def spacing(self) -> tuple[float, float]:
@@ -56,13 +60,14 @@ class Recipe(Document):
         """Of one map's features."""
         images, iso = len(self.filterings), len(_ISO_SCALES) + 2
         shapes = {
-            "pyramid": (LEVELS, STATISTICS), "marks": (ANGLES, len(WAVES)), "modes": (images, 35),
+            "pyramid": (LEVELS, STATISTICS), "waviness": (len(_WAVINESS_CUTOFFS), 3),
+            "marks": (ANGLES, len(WAVES)), "modes": (images, 35),
             "multiscale-sa": (images,), "iso": (iso,), "multiscale-iso": (images, iso),
         }  # fmt: skip
         return {name: shapes[name] for name in wanted}
 
 
-def trimmed(heights: Array) -> Array:
+def _trimmed(heights: Array) -> Array:
     """Without the rows and columns at its edges in which nothing was measured."""
     rows, columns = (np.flatnonzero(~np.isnan(heights).all(axis)) for axis in (1, 0))
     return heights[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1] if len(rows) else heights[:0, :0]
@@ -73,28 +78,32 @@ def _resampled(heights: Array, ratios: Array) -> Array:
     if min(width, height) < 1:
         return heights[:0, :0]
     box = (0, 0, width * ratios[0], height * ratios[1])
-    return trimmed(
+    return _trimmed(
         np.array(Image.fromarray(mended(heights)).resize((width, height), Image.Resampling.BICUBIC, box))
     )
 
 
-def prepared(surface: HeightMap, recipe: Recipe) -> Array:
-    """The texture alone, on the recipe's square pixels."""
-    if recipe.pixel_size and not surface.pixel_size:
+def prepared(surface: HeightMap, pixel_size: float | None, form: str) -> Array:
+    """The texture alone, on square pixels of that size."""
+    if pixel_size and not surface.pixel_size:
         raise RtilabError(f"{surface.name} does not give its pixel size; give --pixel-size in µm")
-    ratios = recipe.pixel_size / np.array(surface.spacing) if recipe.pixel_size else np.ones(2)
+    ratios = pixel_size / np.array(surface.spacing) if pixel_size else np.ones(2)
     if ratios.min() < 1 / _COARSEST_PIXEL:
         raise RtilabError(
             f"{surface.name} has pixels of {max(surface.spacing):.4g} µm, "
-            f"too coarse for a model trained at {recipe.pixel_size:.4g} µm"
+            f"too coarse for a model trained at {pixel_size:.4g} µm"
         )
-    heights = remove_form(trimmed(surface.heights), recipe.form).astype(np.float32)
+    heights = remove_form(_trimmed(surface.heights), form).astype(np.float32)
     if np.abs(ratios - 1).max() > _SAME_PIXEL:
         heights = _resampled(heights, ratios)
     if min(heights.shape) < LEAST_SIDE:
-        at = f" of {recipe.pixel_size:.4g} µm" if recipe.pixel_size else ""
-        raise RtilabError(f"{surface} is too small: a map needs {LEAST_SIDE} × {LEAST_SIDE} pixels{at}")
+        at = f" of {pixel_size:.4g} µm" if pixel_size else ""
+        raise RtilabError(f"too small: a map needs {LEAST_SIDE} × {LEAST_SIDE} pixels{at}; {surface}")
     return heights
+
+
+def too_sparse(surface: HeightMap) -> RtilabError:
+    return RtilabError(f"too few measured points lie side by side to show a texture; {surface}")
 
 
 def _iso_features(heights: Array, spacing: tuple[float, float]) -> Array:
@@ -102,6 +111,24 @@ def _iso_features(heights: Array, spacing: tuple[float, float]) -> Array:
     lay = np.radians(2 * found["Std"])
     logarithms = np.arcsinh([found[name] / scale for name, scale in _ISO_SCALES.items()])
     return np.append(logarithms, [np.cos(lay), np.sin(lay)])
+
+
+def _waviness(heights: Array, shape: tuple[int, int]) -> Array:
+    """Size and shape of the height distribution above each wavelength, up to the map's own size.
+
+    This reaches longer waves than the pyramid, but would betray an outline. So it is NaN, and unused,
+    unless the map is a whole rectangle of the usual size.
+    """
+    table, whole = np.full((len(_WAVINESS_CUTOFFS), 3), np.nan), mended(heights)
+    if np.isnan(whole).mean() > 0.01 or not np.allclose(sorted(whole.shape), shape, rtol=0.03):
+        return table
+    smoother = GaussianFilter(np.nan_to_num(whole), (1, 1))
+    for row, cutoff in zip(table, _WAVINESS_CUTOFFS[shape[0] >= _WAVINESS_CUTOFFS], strict=False):
+        stride = max(1, int(cutoff / 8))
+        waves = smoother.low_pass(cutoff)[::stride, ::stride]
+        size, sq = np.abs(waves), waves.std() + 1e-12
+        row[:] = np.log(sq), size.mean() / sq, np.mean(waves * size) / sq**2
+    return table
 
 
 def _thinned(heights: Array, name: str, cutoff: float, step: float) -> tuple[Array, tuple[float, float]]:
@@ -141,14 +168,14 @@ def _filtered_features(heights: Array, recipe: Recipe, wanted: Collection[str]) 
 
 
 def describe(surface: HeightMap, recipe: Recipe, wanted: Collection[str]) -> Features:
-    heights = prepared(surface, recipe)
+    heights = prepared(surface, recipe.pixel_size, recipe.form)
     found = {}
     if "pyramid" in wanted:
-        found["pyramid"] = pyramid_statistics(heights)
-        if np.isnan(found["pyramid"]).all():
-            raise RtilabError(f"{surface} has too few measured points side by side to show a texture")
+        found["pyramid"] = pyramid_statistics(heights, recipe.places)
+    if "waviness" in wanted:
+        found["waviness"] = _waviness(heights, recipe.shape)
     if "marks" in wanted:
-        found["marks"] = fingerprint(mended(heights), recipe.side)
+        found["marks"] = fingerprint(mended(heights), recipe.shape[1])
     if "iso" in wanted:
         found["iso"] = _iso_features(heights, recipe.spacing)
     if filtered := set(wanted) - found.keys():

@@ -37,11 +37,11 @@ def fingerprint(heights: Array, side: int) -> Array:
     return (speckle / (np.linalg.norm(speckle) + 1e-20)).astype(np.float32)  # type: ignore[no-any-return]
 
 
-def likeness(first: Array, second: Array) -> Array:
+def likeness(prints: Array) -> Array:
     """For each pair of fingerprints, how far their correlation at the best turn exceeds chance: 0 to 1."""
-    spectra = fft.rfft(second, axis=1).conj()
-    rows = []
-    for one in fft.rfft(first, axis=1):
-        by_turn = fft.irfft(np.einsum("aw,naw->na", one, spectra), ANGLES)
-        rows.append(by_turn.max(1) - _CHANCE_IN_MEDIANS * np.median(np.abs(by_turn), axis=1))
-    return np.maximum(rows, 0)
+    spectra, rows = fft.rfft(prints, axis=1), []
+    others = np.ascontiguousarray(spectra.conj().transpose(1, 2, 0))
+    for some in np.array_split(spectra, 1 + len(spectra) // 16):
+        by_turn = fft.irfft((some.transpose(1, 0, 2) @ others).transpose(1, 2, 0), ANGLES)
+        rows.append(by_turn.max(2) - _CHANCE_IN_MEDIANS * np.sort(np.abs(by_turn))[..., ANGLES // 2])
+    return np.maximum(np.concatenate(rows), 0)

@@ -18,9 +18,10 @@ from rtilab.core.threads import thread_map
 from rtilab.core.version import VERSION
 from rtilab.learning.datasets import MAX_CLASSES
 from rtilab.learning.model_file import check_model_path, read_model, write_model
-from rtilab.topography.feature_sets import DEFAULT, FEATURE_SETS
+from rtilab.topography.feature_sets import DEFAULT, FEATURE_SETS, WITHOUT_MARKS
 from rtilab.topography.features import Features, Recipe, describe
 from rtilab.topography.height_map import HeightMap
+from rtilab.topography.pyramid import known_levels
 from rtilab.topography.reading import PixelSize, Source, is_capture, read_height_map
 from rtilab.topography.samples import MAX_MAPS, SampleOptions, Samples, find_maps
 from rtilab.topography.svm import Machine, choose, duels, winners
@@ -38,6 +39,7 @@ class ModelHeader(Document):
     trained_on: str
     options: TrainingOptions
     recipe: Recipe
+    feature_set: SetName
     view: str
     machine: Machine
 
@@ -63,9 +65,7 @@ class TopographyModel:
         if len(np.unique(labels)) < count or len(labels) > MAX_MAPS:
             raise file.damaged("the samples do not fit the classes")
         features = {}
-        for name, shape in file.header.recipe.shapes(
-            FEATURE_SETS[file.header.options.features].needs
-        ).items():
+        for name, shape in file.header.recipe.shapes(FEATURE_SETS[file.header.feature_set].needs).items():
             known = file.array(f"{name}-known", (len(labels), *shape), "b")
             features[name] = np.where(known, file.array(name, known.shape), np.nan)
         return cls(file.header, labels.astype(np.intp), features)
@@ -73,28 +73,39 @@ class TopographyModel:
     def summary(self) -> dict[str, Any]:
         return self.header.model_dump(mode="json") | {"version": VERSION}
 
+    def describe(self, surface: HeightMap) -> Features:
+        found = describe(surface, self.header.recipe, self.features.keys())
+        if "pyramid" in found:
+            used = known_levels(self.features["pyramid"])
+            if 2 * np.sum(known_levels(found["pyramid"]) & used) < used.sum():
+                raise RtilabError(
+                    f"too small or sparse to show half the scales that the model uses; {surface}"
+                )
+        return found
+
     def judge(self, described: list[Features]) -> Array:
         """Maps × class × rival class. Each map's result is the same whatever others come with it."""
-        train, results = (
-            np.arange(len(self.labels)),
-            np.empty((len(described), *[len(self.header.classes)] * 2)),
-        )
+        count = len(self.header.classes)
+        results = np.empty((len(described), count, count))
         gaps = [b"".join(np.isnan(values).tobytes() for values in each.values()) for each in described]
-        for gap in set(gaps):
-            alike = np.array([index for index, each in enumerate(gaps) if each == gap])
-            for batch in np.array_split(alike, 1 + len(alike) // 200):
-                joined = {
-                    name: np.concatenate([values, [described[index][name] for index in batch]])
-                    for name, values in self.features.items()
-                }
-                views = FEATURE_SETS[self.header.options.features].views(joined, self.header.recipe)
-                view = next((view for view in views if view.name == self.header.view), None)
-                if view is None:
-                    raise RtilabError(f"the model is damaged: it has no view '{self.header.view}'")
-                test = len(train) + np.arange(len(batch))
-                with threadpool_limits(1):
-                    results[batch] = duels(view, [self.header.machine], self.labels, train, test)[0]
+        with threadpool_limits(1):
+            for gap in set(gaps):
+                alike = np.flatnonzero([each == gap for each in gaps])
+                for batch in np.array_split(alike, 1 + len(alike) // 500):
+                    results[batch] = self._judge_alike([described[index] for index in batch])
         return results
+
+    def _judge_alike(self, described: list[Features]) -> Array:
+        header = self.header
+        joined = {
+            name: np.concatenate([values, [each[name] for each in described]])
+            for name, values in self.features.items()
+        }
+        views = {view.name: view for view in FEATURE_SETS[header.feature_set].views(joined, header.recipe)}
+        if header.view not in views:
+            raise RtilabError(f"the model is damaged: it has no view '{header.view}'")
+        train, test = np.split(np.arange(len(self.labels) + len(described)), [len(self.labels)])
+        return duels(views[header.view], [header.machine], self.labels, train, test).squeeze(0)
 
 
 def train_topography(folder: PathLike, out: PathLike | None = None, **choices: Any) -> TopographyModel:
@@ -107,16 +118,20 @@ def train_topography(folder: PathLike, out: PathLike | None = None, **choices: A
         check_model_path(out)
     chosen = FEATURE_SETS[options.features]
     samples = Samples.read(folder, options, chosen.needs, least=1)
-    labels, views = samples.dataset.labels, chosen.views(samples.features, samples.recipe)
+    labels = samples.dataset.labels
     with threadpool_limits(1):
+        views = chosen.views(samples.features, samples.recipe)
         view, machine = choose(
             views, labels, samples.specimens, np.arange(len(labels)), options.seed, ranked=chosen.ranked
         )
+    kept = WITHOUT_MARKS if options.features == DEFAULT and view.added is None else options.features
     header = ModelHeader(
         classes=samples.dataset.classes, trained_on=str(samples), options=options, recipe=samples.recipe,
-        view=view.name, machine=machine,
+        feature_set=kept, view=view.name, machine=machine,
     )  # fmt: skip
-    model = TopographyModel(header, labels, samples.features)
+    model = TopographyModel(
+        header, labels, {name: samples.features[name] for name in FEATURE_SETS[kept].needs}
+    )
     if out is not None:
         model.save(out)
     return model
@@ -162,14 +177,14 @@ def classify_topography(
     pixel_size: PixelSize | None = None,
     height_scale: float | str | None = None,
 ) -> Classification:
-    """Name the finish of each height map, or of each map in a folder. Writes into the folder `out` if given."""
+    """Name the finish of each height map, or of each map in a folder. `out` is a folder for the results."""
     trained = model if isinstance(model, TopographyModel) else TopographyModel.load(model)
     if out is not None:
         check_output_folder(out)
 
     def measure(source: Source) -> tuple[dict[str, Any], Features]:
         surface = read_height_map(source, pixel_size=pixel_size, height_scale=height_scale)
-        return surface.summary(), describe(surface, trained.header.recipe, trained.features.keys())
+        return surface.summary(), trained.describe(surface)
 
     measured = thread_map(measure, _expanded(inputs), "Measuring")
     results, names = [], trained.header.classes

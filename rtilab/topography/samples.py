@@ -13,13 +13,16 @@ from rtilab.core.errors import RtilabError, some
 from rtilab.core.files import PathLike
 from rtilab.core.threads import thread_map
 from rtilab.learning.datasets import Dataset, read_dataset, visible_entries
-from rtilab.topography.features import MAX_SCALES, Bits, Features, Recipe, describe, trimmed
+from rtilab.topography.features import MAX_SCALES, Bits, Features, Recipe, describe, prepared, too_sparse
 from rtilab.topography.form import Form
 from rtilab.topography.formats import INSTRUMENT_SUFFIXES, READERS
 from rtilab.topography.height_map import HeightMap
+from rtilab.topography.pyramid import LEAST_PLACES, count_places, known_levels
 from rtilab.topography.reading import Overrides, Positive, is_capture, read_height_map
 
 MAX_MAPS = 3000
+_WIDEST_PIXEL_RATIO = 20
+_KEPT_BYTES = 400 << 20
 _SUFFIXES = {*READERS, *INSTRUMENT_SUFFIXES}
 
 
@@ -49,31 +52,46 @@ def _specimen(path: Path, root: Path) -> str:
     return f"{kind}/{entry if below or path.is_dir() else path.stem}"
 
 
-def stacked(described: Sequence[Features]) -> Features:
-    return {name: np.array([each[name] for each in described]) for name in described[0]}
-
-
-def _recipe(maps: Sequence[dict[str, Any]], options: SampleOptions) -> Recipe:
+def _common_pixel(maps: Sequence[dict[str, Any]], options: SampleOptions) -> float | None:
+    """The coarsest, so that no map has detail that another lacks."""
     unknown = [each["file"] for each in maps if not each["pixel_size_um"]]
     if unknown and (len(unknown) < len(maps) or options.shortest or options.longest):
         raise RtilabError(f"no pixel size in {some(unknown, 3)}; give --pixel-size in µm")
-    steps = np.array([each["pixel_size_um"] or (1, 1) for each in maps], float)
-    pixel, extents = steps.max(), steps * [each["measured_span"] for each in maps]
-    shortest = options.shortest or 4 * pixel
-    longest = options.longest or max(extents.min() / 6, 2 * shortest)
+    if unknown:
+        return None
+    (finest, one), *_, (coarsest, other) = sorted((max(each["pixel_size_um"]), each["file"]) for each in maps)
+    if coarsest > _WIDEST_PIXEL_RATIO * finest:
+        raise RtilabError(
+            f"pixels are {finest:.4g} µm in {one} but {coarsest:.4g} µm in {other}, too unlike to compare; "
+            "leave one out, or give --pixel-size if a file is wrong"
+        )
+    return float(coarsest)
+
+
+def _extent(surface: HeightMap, pixel: float | None, form: str) -> list[int]:
+    """Rows, columns, and the places at each level of the pyramid."""
+    heights = prepared(surface, pixel, form)
+    if max(places := count_places(heights)) < LEAST_PLACES:
+        raise too_sparse(surface)
+    return [*heights.shape, *places]
+
+
+def _recipe(pixel: float | None, extents: Array, labels: Array, options: SampleOptions) -> Recipe:
+    sides, places = extents[:, :2], extents[:, 2:]
+    shortest = options.shortest or 4 * (pixel or 1)
+    longest = options.longest or max(sides.min() * (pixel or 1) / 6, 2 * shortest)
     if shortest > longest:
         raise RtilabError(f"the shortest cut-off, {shortest:.4g} µm, exceeds the longest, {longest:.4g} µm")
+    # No class may be known by its larger area: each is cut down to the class with the least.
+    least = np.min([np.median(places[labels == label], axis=0) for label in np.unique(labels)], axis=0)
     return Recipe(
-        pixel_size=None if unknown else pixel,
-        side=max(1, round(np.median(extents.max(1)) / pixel)),
+        pixel_size=pixel,
+        shape=(int(np.median(sides.min(1))), int(np.median(sides.max(1)))),
         form=options.form,
         cutoffs=tuple(np.geomspace(shortest, longest, options.scales)),
         bits=options.bits,
+        places=tuple(map(int, least)),
     )
-
-
-def _survey(surface: HeightMap) -> dict[str, Any]:
-    return surface.summary() | {"measured_span": trimmed(surface.heights).shape[::-1]}
 
 
 @dataclass(frozen=True)
@@ -87,7 +105,7 @@ class Samples:
 
     @classmethod
     def read(cls, folder: PathLike, options: SampleOptions, wanted: Collection[str], least: int) -> "Samples":
-        """Each class needs `least` specimens. Maps are read twice, so that few are in memory at once."""
+        """Each class needs `least` specimens."""
         dataset = read_dataset(folder, find_maps, "height maps", least)
         if len(dataset.paths) > MAX_MAPS:
             raise RtilabError(f"{folder} has {len(dataset.paths)} height maps; the limit is {MAX_MAPS}")
@@ -100,13 +118,29 @@ class Samples:
                 "the maps in one subfolder of a class count as one specimen"
             )
 
-        def read(path: Path) -> HeightMap:
-            return read_height_map(path, pixel_size=options.pixel_size, height_scale=options.height_scale)
+        kept: dict[Path, HeightMap] = {}
 
-        maps = thread_map(lambda path: _survey(read(path)), dataset.paths, "Reading")
-        recipe = _recipe(maps, options)
-        described = thread_map(lambda path: describe(read(path), recipe, wanted), dataset.paths, "Measuring")
-        return cls(dataset, specimens, maps, recipe, stacked(described))
+        def read(path: Path) -> HeightMap:
+            """Large files are read again for each pass, so that few are in memory at once."""
+            surface = kept.get(path) or read_height_map(
+                path, pixel_size=options.pixel_size, height_scale=options.height_scale
+            )
+            if path.is_dir() or surface.heights.nbytes * len(dataset.paths) < _KEPT_BYTES:
+                kept[path] = surface
+            return surface
+
+        paths = dataset.paths
+        maps = thread_map(lambda path: read(path).summary(), paths, "Reading")
+        pixel = _common_pixel(maps, options)
+        extents = thread_map(lambda path: _extent(read(path), pixel, options.form), paths, "Comparing areas")
+        recipe = _recipe(pixel, np.array(extents), dataset.labels, options)
+        described = thread_map(lambda path: describe(read(path), recipe, wanted), paths, "Measuring")
+        features = {name: np.array([each[name] for each in described]) for name in wanted}
+        if "pyramid" in wanted and not known_levels(features["pyramid"]).any():
+            raise RtilabError(
+                f"{folder}: the maps have no scale in common; leave out the smallest or sparsest"
+            )
+        return cls(dataset, specimens, maps, recipe, features)
 
     def __str__(self) -> str:
         def span(values: list[float]) -> str:
@@ -116,8 +150,9 @@ class Samples:
         columns, rows, heights = (
             [each[key] for each in self.maps] for key in ("columns", "rows", "height_range_um")
         )
+        specimens, classes = self.specimens.max() + 1, len(self.dataset.classes)
         return (
-            f"{len(self.maps)} maps of {self.specimens.max() + 1} specimens in {len(self.dataset.classes)} classes: "
+            f"{len(self.maps)} maps of {specimens} specimens in {classes} classes: "
             f"{span(columns)} × {span(rows)} pixels of {f'{span(steps)} µm' if steps else 'unknown size'}, "
             f"height range {span(heights)} µm"
         )

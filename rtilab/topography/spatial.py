@@ -14,7 +14,7 @@ def along_rays(half_plane: Array, angles: Array, radii: Array, steps: tuple[floa
 
     Angles run anticlockwise from +x, from −90° to 90°. `steps` is the size of a cell along x and y.
     """
-    rows, columns = half_plane.shape
+    columns = half_plane.shape[1]
     x = np.outer(np.abs(np.cos(angles)) / steps[0], radii).astype(np.float32)
     y = np.outer(-np.sin(angles) / steps[1], radii).astype(np.float32)
     left, top = np.floor(x).clip(0, columns - 2), np.floor(y)

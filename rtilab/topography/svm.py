@@ -45,9 +45,9 @@ class View:
     name: str
     values: Array
     scaling: Literal["together", "standard", "discriminant"] = "standard"
-    shrinkage: float = 0.5
+    shrinkage: float = 0.4
     added: Array | None = None
-    """Added to the kernel: all samples × at least the training samples."""
+    """Added to the kernel: samples × samples."""
 
     def embedded(self, train: Array, labels: Array) -> Array:
         values = self.values[:, np.isfinite(self.values).all(0)]
@@ -126,11 +126,13 @@ def _first_good(scores: Array, samples: int) -> int:
 def choose(
     views: Sequence[View], labels: Array, specimens: Array, train: Array, seed: int, *, ranked: bool
 ) -> tuple[View, Machine]:
-    """The view, then the machine, by cross-validation within `train`. `ranked` views are in order of trust."""
+    """The view, then the machine, by cross-validation within `train`. `ranked`: earlier views are safer."""
     inner = stratified_folds(labels[train], INNER_FOLDS, seed, specimens[train])
     folds = [(train[fitted], train[tested]) for fitted, tested in inner]
-    view = views[0]
-    if len(views) > 1:
-        scores = np.concatenate([held_out(each, MACHINES[:1], labels, folds) for each in views])
-        view = views[_first_good(scores, len(train)) if ranked else int(scores.argmax())]
+    scores = np.zeros(len(views))
+    for index, view in enumerate(views):
+        scores[index] = held_out(view, MACHINES[:1], labels, folds)[0]
+        if scores[index] == 1:
+            return view, MACHINES[0]
+    view = views[_first_good(scores, len(train)) if ranked else int(scores.argmax())]
     return view, MACHINES[_first_good(held_out(view, MACHINES, labels, folds), len(train))]

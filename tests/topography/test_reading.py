@@ -1,0 +1,133 @@
+import zipfile
+
+import numpy as np
+import pytest
+import sdfio
+import tifffile
+import x3pio
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+
+from rtilab import RtilabError
+from rtilab.topography import formats
+from rtilab.topography.parameters import surface_parameters
+from rtilab.topography.reading import read_height_map
+
+HEIGHTS = np.arange(20.0).reshape(4, 5) ** 1.5
+HEIGHTS[1, 2] = np.nan
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("état de surface")
+    metres, steps = HEIGHTS[::-1] * 1e-6, {"x_scale": 0.5e-6, "y_scale": 2e-6}
+    x3pio.write(folder / "a.x3p", metres, **steps)
+    sdfio.write(folder / "binary.sdf", metres, **steps)
+    sdfio.write(folder / "text.SDF", metres, format=sdfio.FileFormat.ASCII, **steps)
+    np.save(folder / "a.npy", HEIGHTS)
+    marked = np.nan_to_num(HEIGHTS, nan=-9999).astype("f4")
+    tifffile.imwrite(folder / "gis.TIF", marked, resolution=(72, 72), extratags=[(42113, "s", 0, "-9999")])
+    tifffile.imwrite(
+        folder / "imagej.tif", HEIGHTS.astype("f4"), imagej=True, resolution=(2, 0.5), metadata={"unit": "um"}
+    )
+    return folder
+
+
+NAMES = ["a.x3p", "binary.sdf", "text.SDF", "imagej.tif", "a.npy", "gis.TIF"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_format_gives_the_same_map(files, name):
+    surface = read_height_map(files / name)
+    assert surface.heights == approx(HEIGHTS, rel=1e-6, nan_ok=True)
+    assert surface.pixel_size == (None if name in NAMES[-2:] else approx((0.5, 2)))
+    changed = read_height_map(files / name, pixel_size="0,25 × 3", height_scale=1000)
+    assert changed.pixel_size == (0.25, 3) and changed.heights[3, 4] == approx(1000 * HEIGHTS[3, 4])
+
+
+@given(st.sampled_from(NAMES), st.floats(0, 1), st.integers(0, 255), st.booleans())
+def test_a_damaged_file_is_read_or_refused_plainly(files, name, share, byte, cut):
+    content = bytearray((files / name).read_bytes())
+    place = int(share * (len(content) - 1))
+    content[place:] = b"" if cut else bytes([byte]) + content[place + 1 :]
+    (damaged := files / f"damaged-{name}").write_bytes(content)
+    try:
+        assert read_height_map(damaged).heights.ndim == 2
+    except RtilabError as error:
+        assert damaged.name in str(error)
+
+
+def test_changed_heights_in_an_x3p_are_noticed(files, tmp_path):
+    with zipfile.ZipFile(files / "a.x3p") as source, zipfile.ZipFile(tmp_path / "a.x3p", "w") as stored:
+        for name in source.namelist():
+            stored.writestr(name, source.read(name))
+    content = (tmp_path / "a.x3p").read_bytes()
+    (tmp_path / "a.x3p").write_bytes(content.replace(np.float64(1e-6).tobytes(), np.float64(7e-6).tobytes()))
+    with pytest.raises(RtilabError, match="damaged"):
+        read_height_map(tmp_path / "a.x3p")
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (np.zeros(9), "not one grid"),
+        (np.zeros((4, 4, 3)), "4 × 4 × 3"),
+        (np.zeros((4, 4), "u2"), "--height-scale"),
+        (np.zeros((4, 4), complex), "not heights"),
+        (np.full((4, 4), 3.4e38), "fewer than 4 measured"),
+        (np.full((4, 4), None), "not a height map"),
+    ],
+)
+def test_what_is_no_height_map_is_refused(tmp_path, values, message):
+    np.save(tmp_path / "a.npy", values)
+    with pytest.raises(RtilabError, match=message):
+        read_height_map(tmp_path / "a.npy")
+
+
+def test_size_limits(files, monkeypatch):
+    monkeypatch.setattr(formats, "MAX_POINTS", 10)
+    with pytest.raises(RtilabError, match="the limit is"):
+        read_height_map(files / "gis.TIF")
+    monkeypatch.setattr(formats, "MAX_BYTES", 100)
+    with pytest.raises(RtilabError, match="unpacks to more"):
+        read_height_map(files / "a.x3p")
+
+
+def test_masked_arrays_have_holes():
+    assert np.isnan(read_height_map(np.ma.masked_greater(np.eye(4), 0.5)).heights).sum() == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "pixel", "sq"),
+    [
+        ("x3p_quirks/sample-land.x3p", (256, 918), 2.58, None),
+        ("x3p_quirks/csafe-logo.x3p", (419, 741), 0.645, None),
+        ("x3p_quirks/pyramid.x3p", (5, 5), 1e6, None),
+        ("x3p_quirks/testing.x3p", (20, 30), 27_500, None),
+        ("heightmaps_formats/sdf-1.sdf", (4, 7), 1, 0.013603),
+        ("heightmaps_formats/metropro-1.dat", (480, 640), 1.09825, 0.075288),
+        ("heightmaps_formats/tmd-1.tmd", (300, 300), 63.189, 74.341),
+        ("heightmaps_formats/di-1.di", (512, 512), 0.00097656, 0.009946),
+        ("heightmaps_formats/al3d-1.al3d", (296, 200), 0.43803, 7.6883),
+    ],
+)
+def test_files_from_the_field(data, name, shape, pixel, sq):
+    found = surface_parameters(data / "surfaces" / name, form="none")
+    assert found.source.heights.shape == shape and found.source.pixel_size[0] == approx(pixel, rel=1e-4)
+    assert found["Sq"] == approx(sq, rel=1e-4) if sq else found["Sq"] > 0
+
+
+def test_the_instrument_reader_turns_a_map_as_ours_do(data):
+    path = data / "surfaces/heightmaps_formats/x3p-2.x3p"
+    ours, theirs = formats.read_x3p(path), formats.read_instrument(path)
+    assert np.allclose(ours.heights, theirs.heights) and ours.pixel_size == approx(theirs.pixel_size)
+
+
+def test_unknown_formats(tmp_path, monkeypatch):
+    (tmp_path / "a.sur").write_bytes(bytes(range(256)))
+    with pytest.raises(RtilabError, match="damaged"):
+        read_height_map(tmp_path / "a.sur")
+    monkeypatch.setattr(formats, "find_spec", lambda _: None)
+    with pytest.raises(RtilabError, match=r"rtilab\[instruments\]"):
+        read_height_map(tmp_path / "a.sur")
