@@ -3,7 +3,7 @@
 from typing import Any
 
 from rtilab.polarimetry.features import SUBSETS
-from rtilab.polarimetry.image import listed
+from rtilab.polarimetry.instrument import listed
 
 # What may be given up against all elements at all wavelengths.
 ERROR_FACTOR = 1.25

@@ -109,12 +109,12 @@ def _apply(model: MuellerModel, image: MuellerImage, channels: list[int]) -> Mue
         return has_colour(matrices[::16])
 
     with threadpool_limits(1):
-        coloured = thread_map(predict, row_bands(*shape, 1 << 14), "Classifying")
+        coloured = thread_map(predict, row_bands(shape[0], shape[1], 1 << 14), "Classifying")
     if not labels.any():
         raise RtilabError(f"{image.name} has no pixel that is lit and physical at every wavelength")
     if header.uses_colour and not any(coloured):
         raise RtilabError(
-            f"{image.name} has each matrix divided by its first element, but the model learnt from undivided ones"
+            f"{image.name} has each matrix divided by its first element, but the model learnt undivided ones"
         )
     return MuellerMaps(image.name, header.classes, labels, normals)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rtilab.core.arrays import Array
@@ -11,8 +12,10 @@ from rtilab.core.errors import RtilabError, some
 from rtilab.core.files import PathLike, check_output_folder, filling, write_csv, write_json
 from rtilab.core.version import VERSION
 from rtilab.polarimetry.advice import advise
-from rtilab.polarimetry.experiments import FULL, METHODS, QUICK, Efforts, Experiments, Rows
-from rtilab.polarimetry.image import Geometry, listed
+from rtilab.polarimetry.effort import FULL, QUICK, Efforts
+from rtilab.polarimetry.experiments import METHODS, Experiments, Rows
+from rtilab.polarimetry.image import Geometry
+from rtilab.polarimetry.instrument import listed
 from rtilab.polarimetry.options import chosen
 from rtilab.polarimetry.samples import BLOCK, Materials, Samples
 from rtilab.polarimetry.train import read_samples
@@ -43,9 +46,7 @@ class MuellerEvaluation:
     def flat(self, table: str) -> Rows:
         """A table with no lists in its cells."""
         rows = self.tables[table]
-        return [
-            {key: listed(tuple(v)) if isinstance(v, list) else v for key, v in row.items()} for row in rows
-        ]
+        return [{key: listed(v) if isinstance(v, list) else v for key, v in row.items()} for row in rows]
 
     def save(self, out: PathLike) -> None:
         from rtilab.polarimetry.plots import plot_evaluation
@@ -92,7 +93,8 @@ def _notes(tables: dict[str, Rows], efforts: Efforts) -> list[str]:
         main, subsets, series = (f"{each.trees} trees on up to {each.pixels} pixels" for each in efforts)
         notes.append(
             f"to save time, forests have {main} for all materials, {subsets} for subsets, and {series} "
-            "elsewhere, where networks also train briefly; --full grows the paper's 100 trees"
+            "elsewhere, and their forks try few features; networks that leave one out train briefly. "
+            "--full takes no such short cuts"
         )
     if not tables["single_material"]:
         notes.append(
@@ -123,9 +125,7 @@ def evaluate_mueller(
     with threadpool_limits(1):
         scores = experiments.all_materials()
         importances = scores["forest", "blocked"].importances
-        subsets = experiments.subsets(
-            sorted({int(values.sum(1).argmax()) for values in importances.values()})
-        )
+        subsets = experiments.subsets(int(np.sum(list(importances.values()), (0, 2)).argmax()))
         tables = {
             "scores": [
                 {"model": model, "split": split, **scores[model, split].row()}

@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from rtilab.core.threads import thread_map
+from rtilab.polarimetry.effort import USUAL, Efforts
 from rtilab.polarimetry.features import SUBSETS
-from rtilab.polarimetry.model import Effort
 from rtilab.polarimetry.samples import Materials, Samples, gather, usable_pixels
-from rtilab.polarimetry.train import FOREST_PIXELS
 from rtilab.polarimetry.trials import MATERIALS, NORMALS, Score, Trial
 
 K = TypeVar("K")
@@ -18,18 +17,6 @@ Rows = list[dict[str, Any]]
 GROWING_TESTS = 8
 TABLE_ANGLES = (10.0, 20.0, 30.0, 40.0, 50.0, 60.0, 70.0, 80.0)
 METHODS = {"default": "network", "forest": "forest"}
-
-
-class Efforts(NamedTuple):
-    """The default model's own scores never depend on these."""
-
-    main: Effort
-    subsets: Effort
-    series: Effort
-
-
-QUICK = Efforts(Effort(16, pixels=16_000), Effort(8, 2000, 6000), Effort(6, 1200, 2000))
-FULL = Efforts(*[Effort(pixels=FOREST_PIXELS)] * 3)
 
 
 def run_all(trials: Mapping[K, Trial], task: str) -> dict[K, Score]:
@@ -61,7 +48,7 @@ class Experiments:
 
     def all_materials(self) -> dict[tuple[str, str], Score]:
         """By model and split."""
-        efforts = {"forest": self.efforts.main, "default": Effort()}
+        efforts = {"forest": self.efforts.main, "default": USUAL}
         trials = {
             (model, split): replace(trial, method=METHODS[model], effort=effort)
             for model, effort in efforts.items()
@@ -118,10 +105,10 @@ class Experiments:
         samples = self.samples if channel is None else self.samples.at_wavelength(channel)
         return replace(self.blocked, samples=samples, elements=elements, effort=self.efforts.subsets)
 
-    def subsets(self, channels: list[int]) -> Rows:
-        """Every subset at all wavelengths, and at each of `channels` alone."""
+    def subsets(self, alone: int) -> Rows:
+        """Every subset at all wavelengths, and at the wavelength with the index `alone`."""
         wavelengths = self.samples.geometry.wavelengths_nm
-        choices = [None, *(channels if len(wavelengths) > 1 else [])]
+        choices = [None, alone] if len(wavelengths) > 1 else [None]
         trials = {(name, channel): self.subset(name, channel) for channel in choices for name in SUBSETS}
         rows = []
         for (name, channel), score in run_all(trials, "Subsets").items():

@@ -30,7 +30,7 @@ POOLED = 27
 
 
 def paper_features(matrices: Array, elements: tuple[int, ...]) -> Array:
-    """The chosen elements over the first, wavelength after wavelength. `matrices` are N × wavelengths × 16."""
+    """The chosen elements over the first, wavelength by wavelength, of N × wavelengths × 16 matrices."""
     return np.ascontiguousarray((matrices[..., elements] / matrices[..., :1]).reshape(len(matrices), -1))
 
 

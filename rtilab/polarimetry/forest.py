@@ -8,6 +8,7 @@ import numpy as np
 from rtilab.core.arrays import Array
 from rtilab.core.jit import kernel
 from rtilab.learning.model_file import ModelFile
+from rtilab.polarimetry.effort import Effort
 
 
 @kernel
@@ -85,12 +86,11 @@ class Forest:
         )
 
 
-def fit_forest(
-    pixels: Array, targets: Array, outputs: int, trees: int, seed: int, threads: int = 1
-) -> Forest:
+def fit_forest(pixels: Array, targets: Array, outputs: int, seed: int, effort: Effort) -> Forest:
     """A classifier if `targets` are labels below `outputs`, a regressor if they are vectors."""
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
     kind = RandomForestClassifier if targets.ndim == 1 else RandomForestRegressor
-    grown = kind(trees, random_state=seed % 2**32, n_jobs=threads).fit(pixels, targets)
+    haste = {"max_features": "sqrt"} if effort.is_hasty else {}
+    grown = kind(effort.trees, random_state=seed % 2**32, n_jobs=effort.threads, **haste).fit(pixels, targets)
     return Forest.of(grown, getattr(grown, "classes_", slice(None)), outputs)

@@ -9,16 +9,12 @@ from pydantic import Field
 from rtilab.core.arrays import Array
 from rtilab.core.documents import Document, FormatOne, Number
 from rtilab.core.errors import RtilabError
-from rtilab.polarimetry.instrument import StokesAxis, Wavelengths
+from rtilab.polarimetry.instrument import StokesAxis, Wavelengths, listed
 
 # No element of a real matrix exceeds the first. Noise may carry it a little past; only darkness goes far.
 LARGEST_ELEMENT = 1.5
 ANGLE_TOLERANCE = 1.0
 WAVELENGTH_TOLERANCE = 0.5
-
-
-def listed(numbers: tuple[float, ...]) -> str:
-    return ", ".join(f"{number:g}" for number in numbers)
 
 
 class Geometry(Document):
@@ -108,7 +104,7 @@ class MuellerImage:
         flat[..., [index for index in range(1, 16) if index not in elements]] = 0
         first = flat[..., :1]
         # Comparisons with NaN are false, so missing values drop out here too.
-        usable = (abs(flat) < LARGEST_ELEMENT * first).reshape(len(flat), -1).all(1)
+        usable = np.asarray((abs(flat) < LARGEST_ELEMENT * first).reshape(len(flat), -1).all(1))
         if sphere := self.description.sphere:
             down, across = np.ogrid[rows, : band.shape[1]]
             usable &= (np.hypot(across - sphere.x, down - sphere.y) < sphere.radius).ravel()

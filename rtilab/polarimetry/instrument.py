@@ -1,5 +1,6 @@
 """What a rig profile says about a polarimeter with two rotating retarders."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -13,7 +14,11 @@ MOUNTS = ("generator", "analyser")
 MAX_WAVELENGTHS = 64
 
 
-def _listed(value: Any) -> Any:
+def listed(numbers: Iterable[float]) -> str:
+    return ", ".join(f"{number:g}" for number in numbers)
+
+
+def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -27,7 +32,7 @@ Wavelength = Annotated[Number, Field(ge=100, le=20_000)]
 Wavelengths = Annotated[
     tuple[Wavelength, ...],
     Field(min_length=1, max_length=MAX_WAVELENGTHS),
-    BeforeValidator(_listed),
+    BeforeValidator(_as_list),
     AfterValidator(_distinct),
 ]
 StokesAxis = Annotated[Literal["perpendicular", "parallel"], one_of("perpendicular", "parallel")]
@@ -45,6 +50,9 @@ class Optics(Document):
     gain: Number = Field(1, gt=0)
     residual: Number | None = None
     """The misfit on air, as a share of the mean signal."""
+
+    def row(self) -> dict[str, object]:
+        return {key: listed(value) if isinstance(value, tuple) else value for key, value in self}
 
 
 class Calibration(Document):
@@ -85,6 +93,6 @@ class Polarimeter(Document):
             if optics.wavelength_nm == wavelength_nm:
                 return optics
         raise RtilabError(
-            f"the polarimeter is not calibrated at {wavelength_nm:g} nm: capture the plan mueller-air with no "
-            "sample, and name its results/calibration.yaml as polarimeter.calibration in the rig profile"
+            f"the polarimeter is not calibrated at {wavelength_nm:g} nm: capture the plan mueller-air with "
+            "no sample, and name its results/calibration.yaml as polarimeter.calibration in the rig profile"
         )

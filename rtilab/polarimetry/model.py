@@ -13,6 +13,7 @@ from rtilab.core.files import PathLike
 from rtilab.core.version import VERSION
 from rtilab.learning.datasets import MAX_CLASSES
 from rtilab.learning.model_file import read_model, write_model
+from rtilab.polarimetry.effort import USUAL, Effort
 from rtilab.polarimetry.features import POOLED, SUBSETS, paper_features, physical_features
 from rtilab.polarimetry.image import Geometry
 from rtilab.polarimetry.network import Network, distance_loss, entropy_loss, fit_network
@@ -27,13 +28,6 @@ Elements = Annotated[str, one_of(*SUBSETS)]
 KIND = "mueller"
 WIDTH = 64
 CHUNK = 2048
-
-
-class Effort(NamedTuple):
-    trees: int = 100
-    steps: int = 8000
-    pixels: int | None = None
-    threads: int = 1
 
 
 class Header(Document):
@@ -146,7 +140,7 @@ def fit_model(
     method: str = "network",
     elements: str = "full",
     seed: int = 0,
-    effort: Effort = Effort(),  # noqa: B008
+    effort: Effort = USUAL,
     tasks: tuple[str, ...] = ("materials", "normals", "familiar"),
 ) -> MuellerModel:
     samples = samples if "materials" in tasks else samples[samples.has_normal]
@@ -164,7 +158,7 @@ def fit_model(
     if is_forest:
         from rtilab.polarimetry.forest import fit_forest
 
-        grow = partial(fit_forest, trees=effort.trees, seed=seed, threads=effort.threads)
+        grow = partial(fit_forest, seed=seed, effort=effort)
         if "materials" in tasks and count > 1:
             parts["materials"] = grow(inputs, samples.labels, count)
         if len(shaped):

@@ -9,7 +9,8 @@ from PIL import Image, ImageDraw
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike, replacing
-from rtilab.polarimetry.image import WAVELENGTH_TOLERANCE, MuellerImage, listed
+from rtilab.polarimetry.image import WAVELENGTH_TOLERANCE, MuellerImage
+from rtilab.polarimetry.instrument import listed
 from rtilab.polarimetry.reading import read_mueller
 from rtilab.stack.encoding import to_display
 from rtilab.stack.images import write_png
@@ -28,7 +29,7 @@ def class_colours() -> Array:
         colorsys.hsv_to_rgb((0.1 + 0.382 * i) % 1, 0.85 - 0.25 * (i % 3), 0.95 - 0.3 * (i % 2))
         for i in range(255)
     )
-    return (255 * np.array([(0, 0, 0), *hues])).astype(np.uint8)
+    return np.asarray(255 * np.array([(0, 0, 0), *hues]), np.uint8)
 
 
 def _fitted(image: Array, side: int) -> Array:
@@ -41,8 +42,9 @@ def write_label_picture(path: Path, labels: Array) -> None:
 
 
 def write_normal_picture(path: Path, normals: Array) -> None:
-    small = _fitted(normals, PREVIEW_SIDE)
-    write_png(path, ((small + 1) * 127.5 * small.any(2, keepdims=True)).astype(np.uint8))
+    from rtilab.shape.normals import as_colours
+
+    write_png(path, as_colours(_fitted(normals, PREVIEW_SIDE)))
 
 
 def _diverging(values: Array) -> Array:

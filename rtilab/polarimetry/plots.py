@@ -8,7 +8,7 @@ from rtilab.core.text import printable
 from rtilab.learning.plots import plot_confusion, plot_lines, plotting
 from rtilab.learning.scores import Confusion
 from rtilab.polarimetry.experiments import Rows
-from rtilab.polarimetry.image import listed
+from rtilab.polarimetry.instrument import listed
 
 ERROR = "Mean error of normals (rad)"
 MEASURES = {

@@ -1,9 +1,8 @@
 """Open whatever a user calls a Mueller image."""
 
+import logging
 import math
-import struct
 from pathlib import Path
-from tokenize import TokenError
 
 import numpy as np
 
@@ -12,13 +11,17 @@ from rtilab.core.documents import read_document
 from rtilab.core.errors import RtilabError, some
 from rtilab.core.files import PathLike
 from rtilab.learning.datasets import visible_entries
-from rtilab.polarimetry.image import Description, MuellerImage, listed
+from rtilab.polarimetry.image import Description, MuellerImage
+from rtilab.polarimetry.instrument import listed
 
 DESCRIPTION = "mueller.yaml"
 MATRICES = "mueller.npy"
 TABLE_SUFFIX = ".pbsdf"
 ARRAY_SUFFIXES = (".npy", ".tif", ".tiff")
 MAX_TIFF_BYTES = 8 << 30
+
+# Damage is reported once, by us.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 def read_mueller(
@@ -79,16 +82,10 @@ def _read_array(path: Path) -> Array:
         raise RtilabError(f"{path} is not a .npy, TIFF or .pbsdf file")
     try:
         array = np.lib.format.open_memmap(path, "r") if path.suffix.lower() == ".npy" else _read_tiff(path)
-    except (
-        ValueError,
-        RuntimeError,
-        LookupError,
-        TypeError,
-        OverflowError,
-        SyntaxError,
-        TokenError,
-        struct.error,
-    ):
+    except (RtilabError, PermissionError, MemoryError):
+        raise
+    # Both readers parse headers loosely, and damage surfaces as nearly any error.
+    except Exception:
         raise RtilabError(f"{path} is damaged, truncated or not an array of numbers") from None
     if array.dtype.kind != "f":
         raise RtilabError(f"{path} holds {array.dtype}, not floating-point numbers")

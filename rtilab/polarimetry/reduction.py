@@ -15,7 +15,7 @@ from rtilab.polarimetry.optics import instrument_matrix, reduction_matrix
 
 # A band of all the frames then stays in the processor's cache.
 BAND_PIXELS = 1 << 13
-WORST_MISFIT = 0.1
+WORST_MISFIT = 0.2
 
 
 def weigh_frames(frames: Sequence[Array] | Array, weights: Array, out: Array, *, add: bool = False) -> None:
@@ -30,7 +30,7 @@ def weigh_frames(frames: Sequence[Array] | Array, weights: Array, out: Array, *,
             out[rows] = (band @ columns).reshape(out[rows].shape) + (out[rows] if add else 0)
 
     with threadpool_limits(1):
-        thread_map(weigh, row_bands(*out.shape[:2], BAND_PIXELS))
+        thread_map(weigh, row_bands(len(out), out.shape[1], BAND_PIXELS))
 
 
 def reduce_frames(frames: Sequence[Array] | Array, angles: ArrayLike, optics: Optics | None = None) -> Array:
@@ -71,15 +71,18 @@ def calibrate_air(intensities: ArrayLike, angles: ArrayLike, nominal: Optics) ->
         gain = float(predicted @ measured / (predicted @ predicted))
         return (gain * predicted - measured) / measured.mean(), gain
 
+    def misses(values: Array) -> Array:
+        return fit(values)[0]
+
     centre = np.array([*nominal.retardances, *nominal.offsets, nominal.polariser], float)
     reach = np.array([60, 60, 45, 45, 45])
     starts = [centre + np.array([0, 0, *turns, 0]) for turns in [(0, 0), *product((-25, 25), repeat=2)]]
-    fits = (
-        least_squares(lambda v: fit(v)[0], start, bounds=(centre - reach, centre + reach)) for start in starts
-    )
+    fits = (least_squares(misses, start, bounds=(centre - reach, centre + reach)) for start in starts)
     best = min(fits, key=lambda each: each.cost).x.round(4)
     misfit, gain = fit(best)
-    if (residual := float(np.sqrt(np.mean(misfit**2)))) > WORST_MISFIT:
+    residual = float(np.sqrt(np.mean(misfit**2)))
+    # Against the swing, not the mean: a sample that depolarises gives a flat signal, which is easy to fit.
+    if not residual < WORST_MISFIT * measured.std() / measured.mean():
         raise RtilabError(
             f"the frames at {nominal.wavelength_nm:g} nm miss those of air by {residual:.0%}: check that no "
             "sample is in the beam, that both mounts turn the same way, and the rig's nominal angles"

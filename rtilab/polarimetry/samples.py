@@ -111,7 +111,7 @@ class Materials:
 
 
 def usable_pixels(image: MuellerImage, channels: list[int], elements: tuple[int, ...]) -> Array:
-    bands = row_bands(*image.matrices.shape[:2], 1 << 15)
+    bands = row_bands(len(image.matrices), image.matrices.shape[1], 1 << 15)
     return np.concatenate([image.pixels(rows, channels, elements)[0] for rows in bands])
 
 
@@ -122,7 +122,7 @@ def gather(
     wavelengths: tuple[float, ...] | None = None,
     regions: dict[tuple[str, tuple[int, ...]], Array] | None = None,
 ) -> Samples:
-    """The usable pixels, of large images a random share. `regions` limit them, by material and image shape."""
+    """The usable pixels, of large images a random share. `regions` limit them, by material and shape."""
     first = next(iter(images.values()))[0]
     geometry = Geometry(**{key: getattr(first.description, key) for key in Geometry.model_fields})
     geometry = geometry.model_copy(update={"wavelengths_nm": wavelengths or geometry.wavelengths_nm})

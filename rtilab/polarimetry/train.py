@@ -9,13 +9,11 @@ from rtilab.core.files import PathLike
 from rtilab.core.progress import report
 from rtilab.core.threads import thread_count
 from rtilab.learning.model_file import check_model_path
+from rtilab.polarimetry.effort import FOREST_PIXELS, Effort
 from rtilab.polarimetry.features import SUBSETS
-from rtilab.polarimetry.model import Effort, MuellerModel, fit_model
+from rtilab.polarimetry.model import MuellerModel, fit_model
 from rtilab.polarimetry.options import Options, chosen
 from rtilab.polarimetry.samples import Materials, Samples, gather
-
-# A hundred fully grown trees take about 3 kB for every pixel that they learn.
-FOREST_PIXELS = 100_000
 
 
 def read_samples(materials: Materials, options: Options) -> Samples:

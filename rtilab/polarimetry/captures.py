@@ -1,0 +1,196 @@
+"""A polarimeter's capture folder: calibrate on it, or reduce it to a Mueller image."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+from rtilab.core.documents import read_document, validated, write_document
+from rtilab.core.errors import RtilabError
+from rtilab.core.files import PathLike, filling
+from rtilab.core.progress import track
+from rtilab.core.threads import row_bands, thread_map
+from rtilab.core.version import VERSION
+from rtilab.polarimetry.image import Description, MuellerImage
+from rtilab.polarimetry.instrument import MOUNTS, Calibration, Optics, Polarimeter
+from rtilab.polarimetry.optics import instrument_matrix, reduction_matrix
+from rtilab.polarimetry.pictures import element_picture
+from rtilab.polarimetry.reading import DESCRIPTION, MATRICES, description_in, read_mueller
+from rtilab.polarimetry.reduction import calibrate_air, weigh_frames
+from rtilab.stack.capture_folder import CaptureFolder
+from rtilab.stack.encoding import full_scale, named_encoding
+from rtilab.stack.frame_preview import CLIPPED_LEVEL
+from rtilab.stack.images import read_image, write_png
+from rtilab.stack.lights import angles as azimuth_and_elevation
+
+BATCH_BYTES = 512 << 20
+# Shares of the brightest part of the picture.
+DARK = 0.005
+BEAM = 0.25
+# Of full scale.
+UNLIT = 0.0005
+SPARSE_SIDE = 256
+NOTED_MISFIT, REFUSED_MISFIT = 0.02, 0.06
+
+
+@dataclass(frozen=True)
+class _Series:
+    """The frames at one wavelength."""
+
+    wavelength_nm: float
+    files: list[Path]
+    angles: Array
+    """As the mounts reported them."""
+
+
+class _Frames:
+    def __init__(self, folder: PathLike, encoding: str | None) -> None:
+        capture = CaptureFolder(path := Path(folder))
+        shots = capture.manifest.shots
+        if "polarimeter" not in capture.manifest.rig or not all(shot.angles for shot in shots):
+            raise RtilabError(f"{path} was not shot with a polarimeter")
+        if capture.missing:
+            raise RtilabError(
+                f"{path} lacks {len(capture.missing)} of its frames; 'capture --resume' continues"
+            )
+        self.instrument = validated(Polarimeter, capture.manifest.rig["polarimeter"], path / "capture.yaml")
+        self.stack = capture.stack(named_encoding(encoding) if encoding else None)
+        try:
+            reported = np.array(
+                [[(capture.frames[i].angles or {})[m] for m in MOUNTS] for i in range(len(shots))]
+            )
+        except KeyError:
+            raise RtilabError(f"{path}: the journal lacks the angles of a frame") from None
+        self.series = [
+            _Series(wavelength, [self.stack.frames[i] for i in indices], reported[indices])
+            for light, wavelength in enumerate(self.instrument.wavelengths_nm, 1)
+            if (indices := [i for i, shot in enumerate(shots) if shot.light == light])
+        ]
+
+    def read(self, file: Path, clipped: Array, step: int = 1) -> Array:
+        """Linear grey. Marks in `clipped` where the sensor was full."""
+        stored, encoding = read_image(file)[::step, ::step], self.stack.info.encoding
+        channels = list(np.moveaxis(stored, 2, 0)) if stored.ndim == 3 else [stored]
+        if stored.dtype.kind == "u":
+            for channel in channels:
+                clipped[channel >= int(CLIPPED_LEVEL * full_scale(stored.dtype))] = True
+        grey = encoding.to_linear(channels[0])
+        return (
+            grey if len(channels) == 1 else np.asarray(sum(map(encoding.to_linear, channels[1:]), grey) / 3)
+        )
+
+
+def _air_intensities(frames: _Frames, series: _Series) -> Array:
+    """Each frame's mean over the pixels in the beam that never clip."""
+    info = frames.stack.info
+    step = -(-max(info.width, info.height) // SPARSE_SIDE)
+    clipped = np.zeros((-(-info.height // step), -(-info.width // step)), bool)
+    images = np.array(thread_map(lambda file: frames.read(file, clipped, step), series.files))
+    if frames.stack.ambient:
+        images -= frames.read(frames.stack.ambient, clipped, step)
+    mean = images.mean(0)
+    beam = mean >= BEAM * np.percentile(mean, 99.9)
+    if (beam & clipped).sum() > beam.sum() / 2:
+        raise RtilabError(f"the frames of air at {series.wavelength_nm:g} nm are overexposed; dim the light")
+    return np.asarray(images[:, beam & ~clipped].mean(1, dtype=float))
+
+
+def calibrate_mueller(
+    air: PathLike, out: PathLike | None = None, *, encoding: str | None = None
+) -> Calibration:
+    """Fit the instrument's errors at each wavelength to a capture made with no sample."""
+    frames = _Frames(air, encoding)
+    optics = [
+        calibrate_air(
+            _air_intensities(frames, each), each.angles, frames.instrument.nominal(each.wavelength_nm)
+        )
+        for each in track(frames.series, "Calibrating", len(frames.series))
+    ]
+    calibration = Calibration(rtilab=VERSION, air=str(air), optics=optics)
+    if out:
+        write_document(Path(out), calibration)
+    return calibration
+
+
+def _check_agreement(series: _Series, optics: Optics, levels: Array) -> list[str]:
+    """Frames beyond the sixteenth are a check: no matrix fits a frame that is unlit, stale or out of step."""
+    place, rows = f"at {series.wavelength_nm:g} nm", instrument_matrix(series.angles, optics)
+    if levels.mean() < UNLIT:
+        raise RtilabError(
+            f"the frames {place} are black or wholly overexposed: check the LED and the exposure"
+        )
+    unexplained = np.eye(len(rows)) - rows @ np.linalg.pinv(rows)
+    misses = unexplained @ levels / levels.mean()
+    misfit = float(np.sqrt(np.mean(misses**2)))
+    worst = series.files[np.argmax(misses**2 / (np.diag(unexplained) + 1e-6))].name
+    problem = f"the frames {place} disagree by {misfit:.0%}, and {worst} most"
+    if misfit > max(REFUSED_MISFIT, 2 * (optics.residual or 0)):
+        raise RtilabError(
+            f"{problem}: move it out of the capture and --resume shoots it again, or check the calibration"
+        )
+    return [problem] if misfit > max(NOTED_MISFIT, optics.residual or 0) else []
+
+
+def _reduce_series(frames: _Frames, series: _Series, optics: Optics, out: Array) -> list[str]:
+    """Fill H × W × 16, with zero where the light was too much or too little. Returns notes."""
+    files, weights = series.files, reduction_matrix(series.angles, optics)
+    clipped, thumbnails = np.zeros(out.shape[:2], bool), []
+    sparse = np.s_[:: 1 + len(out) // SPARSE_SIDE, :: 1 + out.shape[1] // SPARSE_SIDE]
+    if frames.stack.ambient:
+        # Taking it from every frame is the same as giving it minus the sum of their weights.
+        files, weights = [*files, frames.stack.ambient], np.c_[weights, -weights.sum(1)]
+    size = max(BATCH_BYTES // (4 * clipped.size), 2)
+    for start in range(0, len(files), size):
+        images = thread_map(lambda file: frames.read(file, clipped), files[start : start + size])
+        weigh_frames(images, weights[:, start : start + size], out, add=start > 0)
+        thumbnails += [image[sparse].copy() for image in images]
+        del images
+    least = max(DARK * np.percentile(out[sparse][..., 0], 99.5), 0)
+    for rows in row_bands(len(out), out.shape[1]):
+        out[rows][clipped[rows] | (out[rows, :, 0] <= least)] = 0
+    lit = out[sparse][..., 0] > 0
+    levels = np.array(thumbnails)[:, lit].sum(1, dtype=float) / max(lit.sum(), 1)
+    notes = _check_agreement(series, optics, levels[:-1] - levels[-1] if frames.stack.ambient else levels)
+    if count := clipped.sum():
+        notes.append(f"{count} pixels are overexposed at {series.wavelength_nm:g} nm and were left out")
+    return notes
+
+
+def reduce_mueller(
+    capture: PathLike,
+    out: PathLike | None = None,
+    *,
+    calibration: PathLike | None = None,
+    encoding: str | None = None,
+) -> MuellerImage:
+    """Write mueller.npy, mueller.yaml and mueller.png in `out`, by default the capture's results folder."""
+    frames, out = _Frames(capture, encoding), Path(out or Path(capture, "results"))
+    instrument, stack, series = frames.instrument, frames.stack, frames.series
+    if calibration:
+        instrument = instrument.model_copy(
+            update={"calibration": read_document(Calibration, Path(calibration))}
+        )
+    optics = [instrument.calibrated(each.wavelength_nm) for each in series]
+    # The outline is the one thing in the file that the user typed.
+    earlier = description_in(out) if out.is_dir() else None
+    sphere = read_document(Description, earlier).sphere if earlier else None
+    azimuth, elevation = (
+        round(float(angle[0]), 2) for angle in azimuth_and_elevation(stack.lights.directions)
+    )
+    shape, notes = (stack.info.height, stack.info.width, len(series)), list(stack.notes)
+    with filling(out) as folder:
+        matrices = np.lib.format.open_memmap(folder / MATRICES, "w+", np.float32, (*shape, 4, 4))
+        for channel, each in enumerate(track(series, "Reducing", len(series))):
+            notes += _reduce_series(
+                frames, each, optics[channel], matrices.reshape(*shape, 16)[:, :, channel]
+            )
+        description = Description(
+            wavelengths_nm=[each.wavelength_nm for each in series], phase_angle=round(90 - elevation, 2),
+            stokes_x=instrument.stokes_x, light_azimuth=azimuth, sphere=sphere, rtilab=VERSION,
+            made_from=f"{capture}, read as {stack.info.encoding.name}", notes=notes or None,
+        )  # fmt: skip
+        write_document(folder / DESCRIPTION, description)
+        write_png(folder / "mueller.png", element_picture(MuellerImage(matrices, description)))
+        del matrices
+    return read_mueller(out)
