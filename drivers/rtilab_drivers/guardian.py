@@ -25,7 +25,7 @@ PAUSE_S = 0.1
 
 class Guardian:
     def __init__(self, port: str, baud: int, descriptor: int | None, writes: list[bytes], boot_s: float):
-        """With a `descriptor` it shares the open port. Without, it opens the port once the program is dead."""
+        """It shares the port by its `descriptor`. Without, it opens the port after the program's death."""
         self._descriptor = descriptor
         self._state: dict[str, Any] = {
             "port": port,

@@ -202,7 +202,7 @@ class SerialDome(Dome):
         self._showing, self._shown_at = exchanges, time.monotonic()
 
     def _keep(self, closed: threading.Event) -> None:
-        """Repeat frames that expire, and darken a dome that restarted, came back or is in an unknown state."""
+        """Repeat frames that expire, and darken a dome that restarted, came back or failed a command."""
         refresh_s = (self.protocol.refresh_ms or float("inf")) / 1000
         while not closed.wait(WATCH_S):
             with suppress(DeviceError), self._connected():

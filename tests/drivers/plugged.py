@@ -31,6 +31,7 @@ def plugged(protocol, controller=None, lights=LIGHTS, use_socket=False, **settin
 
 def eventually(condition, seconds=20):
     deadline = time.monotonic() + seconds
-    while not condition():
+    while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
+    return result

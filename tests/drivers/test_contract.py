@@ -84,7 +84,12 @@ class Spoiler(SerialDevice):
     """Loses or changes one chosen byte on its way to a controller."""
 
     def __init__(self, controller):
-        self.controller, self.leds, self.boot, self.idle = controller, controller.leds, controller.boot, controller.idle
+        self.controller, self.leds, self.boot, self.idle = (
+            controller,
+            controller.leds,
+            controller.boot,
+            controller.idle,
+        )
         self.place, self.flip, self.heard = -1, 0, 0
 
     def receive(self, data):

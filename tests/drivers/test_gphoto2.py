@@ -22,8 +22,10 @@ def test_a_ring_longer_than_one_connection_allows(tmp_path):
         "dome: {driver: simulated}\ncamera: {driver: gphoto2, set: {shutter: 1/100}}\n"
         "lights: {rings: [{count: 27, elevation: 30}]}"
     )
+    # The virtual camera gives the same bytes for every shot.
+    (tmp_path / "plan.yaml").write_text("dome: true\nchecks: false")
     environment = os.environ | {"VCAMERADIR": str(seed.parent), "XDG_CONFIG_HOME": str(tmp_path)}
-    command = [sys.executable, "-m", "rtilab", "capture", "ring27", "--rig", "rig.yaml", "-o", "out"]
+    command = [sys.executable, "-m", "rtilab", "capture", "plan.yaml", "--rig", "rig.yaml", "-o", "out"]
     subprocess.run(command, cwd=tmp_path, env=environment, check=True)
     assert verify(tmp_path / "out") == 27
     assert (tmp_path / "out/frames/0027.jpg").read_bytes() == seed.read_bytes()

@@ -62,7 +62,13 @@ def test_a_mistake_is_named(tmp_path, text, message):
 pieces = st.sampled_from(["{address}", "{address:03}", "{", "}", "0A", "f", " ", "(", "\\", "é", "€", "{x}"])
 
 
-@given(st.dictionaries(st.sampled_from(["send", "send_hex", "expect_hex", "match"]), st.lists(pieces, max_size=4).map("".join), max_size=2))
+@given(
+    st.dictionaries(
+        st.sampled_from(["send", "send_hex", "expect_hex", "match"]),
+        st.lists(pieces, max_size=4).map("".join),
+        max_size=2,
+    )
+)
 def test_a_step_is_refused_or_can_be_filled(keys):
     try:
         step = validated(Step, keys)

@@ -77,7 +77,7 @@ def test_a_restart_in_mid_shot_spoils_the_shot_and_is_darkened(protocol):
 def test_illuminate_is_set_up_whatever_the_last_program_left():
     controller = CONTROLLERS["illuminate"](COUNT)
     controller.receive(b"ac.0\nl.1.2\n")
-    with plugged("illuminate", controller, level=200) as (dome, _, leds):
+    with plugged("illuminate", controller, level=200) as (_, _, leds):
         assert (leds.lit, controller.brightness, controller.auto_clear) == (set(), 200, True)
 
 
