@@ -67,13 +67,13 @@ def fit(frames: SrgbFrames, basis: Basis = "bilinear", layers: int = MOST_LAYERS
 
     lamps, nodes = frames.stack.lights.directions, grid_directions(GRID_SIDE)
     few = frames.sample[:, :: 1 + frames.sample.shape[1] // _STATISTICS_PIXELS]
+    table = ranges = None
     # One BLAS thread: its sums then come out the same on any number of cores.
     with threadpool_limits(1):
         at_nodes = frame_weights(lamps, few.reshape(len(few), -1), nodes)
         if basis == "bilinear":
             table, ranges, weights, offsets = _principal_planes(lamps, nodes, at_nodes, few, layers)
         else:
-            table = ranges = None
             weights = _term_weights(basis, lamps, nodes, at_nodes)
             offsets = np.zeros(len(weights))
         low, high = _extremes(frames.sample, weights)

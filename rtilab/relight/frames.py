@@ -19,11 +19,10 @@ _SAMPLE_BYTES = 100 << 20
 class SrgbFrames:
     """A region of each frame, shrunk by `factor`. Frames may be added in any order, from any thread."""
 
-    def __init__(self, stack: Stack, region: Region, factor: int = 1) -> None:
+    def __init__(self, stack: Stack, region: Region, factor: int = 1, budget: int | None = None) -> None:
         self.stack, self.region, self.factor = stack, region, factor
         self.height, self.width = math.ceil(region.height / factor), math.ceil(region.width / factor)
-        # Little else is held while fitting, so the frames may take more than an analysis gives them.
-        self._store = FrameStore((self.height, self.width, 3), np.dtype(np.uint8), memory_budget() * 3 // 2)
+        self._store = FrameStore((self.height, self.width, 3), np.dtype(np.uint8), budget)
         wanted = min(_SAMPLE_PIXELS, _SAMPLE_BYTES // (3 * len(stack)))
         self._step = math.ceil(math.sqrt(self.height * self.width / wanted))
         count = math.ceil(self.height / self._step) * math.ceil(self.width / self._step)
@@ -32,7 +31,8 @@ class SrgbFrames:
 
     @classmethod
     def read(cls, stack: Stack, region: Region, factor: int = 1) -> "SrgbFrames":
-        frames = cls(stack, region, factor)
+        # Little else is held during an export, so the frames may take more than an analysis gives them.
+        frames = cls(stack, region, factor, memory_budget() * 3 // 2)
         thread_map(lambda index: frames.add(index, stack.read(index)), range(len(stack)), "Reading frames")
         return frames
 

@@ -106,7 +106,8 @@ def unit_light(given: LightLike) -> Array:
     if light[2] < 0:
         raise RtilabError(f"the light {given} is below the table; Z must be 0 or more")
     light /= np.abs(light).max()
-    return light / np.linalg.norm(light)
+    light /= np.linalg.norm(light)
+    return light
 
 
 def check_size(source: object, width: int, height: int) -> None:

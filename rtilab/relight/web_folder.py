@@ -101,7 +101,7 @@ def read_web(path: Path) -> Relightable:
     for file in files:
         if file.suffix == ".jpg":
             found = inspect_image(file)
-            if (found.width, found.height, found.dtype) != (width, height, np.uint8):
+            if (found.width, found.height, found.dtype.itemsize) != (width, height, 1):
                 raise RtilabError(f"{file} is {found.layout}, but {INFO} says {width} × {height} 8-bit")
     store = FrameStore((height, width, 3), np.dtype(np.uint8))
 

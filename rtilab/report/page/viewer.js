@@ -1,0 +1,221 @@
+// The viewer's controls. Positions are in pixels of the embedded picture.
+
+const byId = (id) => document.getElementById(id);
+const all = (selector) => document.querySelectorAll(selector);
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+const data = JSON.parse(byId("data").textContent);
+const { width, height } = data.model;
+const canvas = byId("canvas");
+const CAPTIONS = {
+  colour: "Relit colour.",
+  specular: "Specular enhancement: an artificial gloss that brings out relief.",
+  normals: "Surface normals: red faces right, green up, blue the camera.",
+  classes: "Classes.",
+  anomalies: "Anomalies: red fits no class, amber is doubtful.",
+};
+const MOST_SCREEN_PIXELS_PER_PIXEL = 16;
+const PRINTED_SIDE = 2000;
+
+// At a zoom of 1 the whole picture just fits.
+const view = { mode: "colour", tool: "light", chosen: 0, light: data.light, x: width / 2, y: height / 2, zoom: 1 };
+let render = await makeRenderer(canvas, data);
+let isPending = false;
+
+const fitting = () => Math.min(canvas.clientWidth / width, canvas.clientHeight / height);
+const magnification = () => fitting() * view.zoom;
+const pans = () => view.tool === "pan" || view.mode === "normals";
+
+function change(changes) {
+  Object.assign(view, changes);
+  if (!isPending) requestAnimationFrame(() => draw());
+  isPending = true;
+}
+
+let printing = false;
+function draw() {
+  isPending = false;
+  if (printing || !canvas.clientWidth) return;
+  view.across = canvas.clientWidth / magnification();
+  view.down = canvas.clientHeight / magnification();
+  const keepInSight = (centre, seen, size) => (seen >= size ? size / 2 : clamp(centre, seen / 2, size - seen / 2));
+  view.x = keepInSight(view.x, view.across, width);
+  view.y = keepInSight(view.y, view.down, height);
+  paint(view, magnification() * devicePixelRatio);
+  showState();
+}
+
+function paint(shown, density) {
+  const [across, down] = [shown.across, shown.down].map((length) => Math.max(1, Math.round(length * density)));
+  if (canvas.width !== across || canvas.height !== down) [canvas.width, canvas.height] = [across, down];
+  const sliders = ["exposure", "sharpness", "tint"].map((name) => [name, byId(name).valueAsNumber]);
+  render({ ...shown, ...Object.fromEntries(sliders) });
+  if (data.mmPerPixel) showRuler(shown.across * data.factor * data.mmPerPixel);
+}
+
+function showRuler(seenMm) {
+  const decade = 10 ** Math.floor(Math.log10(seenMm / 5));
+  const mm = decade * [5, 2, 1].find((step) => step === 1 || step * decade <= seenMm / 5);
+  Object.assign(byId("ruler"), { hidden: false, textContent: `${+mm.toPrecision(1)} mm` });
+  byId("ruler").style.width = `${(100 * mm) / seenMm}%`;
+}
+
+function showState() {
+  const [u, v, z] = view.light, degrees = (angle) => Math.round((angle * 180) / Math.PI + 360) % 360;
+  const lamp = ` Lamp at azimuth ${degrees(Math.atan2(v, u))}°, elevation ${degrees(Math.asin(z))}°.`;
+  const only = view.mode === "classes" && data.classes.find(({ label }) => label === view.chosen);
+  byId("caption").textContent = (only ? `Class: ${only.name}.` : CAPTIONS[view.mode]) + (view.mode === "normals" ? "" : lamp);
+  byId("bulb").setAttribute("transform", `translate(${100 * u} ${-100 * v})`);
+  for (const key of ["mode", "tool"]) {
+    for (const button of all(`[data-${key}]`)) button.setAttribute("aria-pressed", button.dataset[key] === view[key]);
+  }
+  for (const part of all("[data-for]")) part.hidden = !part.dataset.for.includes(view.mode);
+  for (const row of all("[data-label]")) row.classList.toggle("chosen", +row.dataset.label === view.chosen);
+  canvas.style.cursor = pans() ? "grab" : "crosshair";
+}
+
+function putLight(u, v) {
+  const excess = Math.max(1, Math.hypot(u, v) / 0.995);
+  [u, v] = [u / excess, v / excess];
+  change({ light: [u, v, Math.sqrt(1 - u * u - v * v)] });
+}
+
+/** The pointer's distance from the middle of an element, in screen pixels. */
+function fromMiddle(event, element = canvas) {
+  const box = element.getBoundingClientRect();
+  return [event.clientX - box.left - box.width / 2, event.clientY - box.top - box.height / 2];
+}
+
+function lightAt(event, element, share) {
+  const [right, down] = fromMiddle(event, element), box = element.getBoundingClientRect();
+  const radius = (share * Math.min(box.width, box.height)) / 2;
+  putLight(right / radius, -down / radius);
+}
+
+const panBy = (right, down) => change({ x: view.x + right / magnification(), y: view.y + down / magnification() });
+
+function zoomBy(ratio, [right, down] = [0, 0]) {
+  panBy(right, down);
+  view.zoom = clamp(view.zoom * ratio, 1, Math.max(4, MOST_SCREEN_PIXELS_PER_PIXEL / fitting()));
+  panBy(-right, -down);
+}
+
+const fitAll = () => change({ zoom: 1 });
+
+const labelMap = await loadImage(data.labels);
+const probe = Object.assign(document.createElement("canvas"), { width: 1, height: 1 }).getContext("2d", { willReadFrequently: true });
+function describePointer(event) {
+  const [right, down] = fromMiddle(event);
+  const x = Math.floor(view.x + right / magnification()), y = Math.floor(view.y + down / magnification());
+  let text = "";
+  if (x >= 0 && y >= 0 && x < width && y < height) {
+    probe.drawImage(labelMap, x, y, 1, 1, 0, 0, 1, 1);
+    const value = probe.getImageData(0, 0, 1, 1).data[0];
+    const name = data.classes.find(({ label }) => label === value)?.name ?? "no class";
+    text = `${data.origin[0] + x * data.factor}, ${data.origin[1] + y * data.factor}: ${name}`;
+  }
+  byId("pointer").textContent = text;
+}
+
+const touches = new Map();
+let hasPinched = false;
+function drag(event) {
+  const before = touches.get(event.pointerId);
+  if (!before) return describePointer(event);
+  touches.set(event.pointerId, event);
+  const other = [...touches.values()].find((touch) => touch !== event);
+  const [right, down] = [before.clientX - event.clientX, before.clientY - event.clientY];
+  if (other) {
+    hasPinched = true;
+    const gap = (touch) => Math.max(1, Math.hypot(touch.clientX - other.clientX, touch.clientY - other.clientY));
+    // The picture stays put under the finger that did not move.
+    zoomBy(gap(event) / gap(before), fromMiddle(other));
+  } else if (pans() || hasPinched || event.shiftKey || event.buttons > 1) {
+    panBy(right, down);
+  } else if (event.type === "pointermove" || event.pointerType !== "touch") {
+    lightAt(event, canvas, 1);
+  }
+}
+
+canvas.onpointerdown = (event) => {
+  hasPinched &&= touches.size > 0;
+  canvas.setPointerCapture(event.pointerId);
+  touches.set(event.pointerId, event);
+  drag(event);
+};
+canvas.onpointermove = drag;
+canvas.onpointerup = canvas.onpointercancel = (event) => touches.delete(event.pointerId);
+canvas.oncontextmenu = (event) => event.preventDefault();
+canvas.onwheel = (event) => {
+  // With the whole picture showing, scrolling down moves the page.
+  if (view.zoom === 1 && event.deltaY > 0 && !event.ctrlKey) return;
+  event.preventDefault();
+  zoomBy(Math.exp(-clamp(event.deltaY * (event.ctrlKey ? 5 : 1), -150, 150) / 400), fromMiddle(event));
+};
+canvas.onkeydown = (event) => {
+  const arrow = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
+  const ratio = { "+": 1.5, "=": 1.5, "-": 1 / 1.5, 0: 0 }[event.key];
+  if (event.ctrlKey || event.metaKey || event.altKey || (!arrow && ratio === undefined)) return;
+  event.preventDefault();
+  if (!arrow) zoomBy(ratio);
+  else if (pans() || event.shiftKey) panBy(60 * arrow[0], 60 * arrow[1]);
+  else putLight(view.light[0] + 0.08 * arrow[0], view.light[1] - 0.08 * arrow[1]);
+};
+
+const lamp = byId("lamp");
+lamp.onpointerdown = lamp.onpointermove = (event) => {
+  if (event.type === "pointerdown") lamp.setPointerCapture(event.pointerId);
+  if (lamp.hasPointerCapture(event.pointerId)) lightAt(event, lamp, 100 / 108);
+};
+byId("zoom-in").onclick = () => zoomBy(1.5);
+byId("zoom-out").onclick = () => zoomBy(1 / 1.5);
+byId("fit").onclick = fitAll;
+byId("controls").oninput = () => change({});
+for (const button of all("[data-mode], [data-tool]")) button.onclick = () => change({ ...button.dataset, chosen: 0 });
+
+function reveal(changes) {
+  change(changes);
+  byId("viewer").scrollIntoView({ behavior: "smooth", block: "nearest" });
+}
+for (const row of all("[data-label]")) {
+  const label = +row.dataset.label;
+  row.onclick = () => reveal({ mode: "classes", chosen: view.chosen === label ? 0 : label });
+}
+for (const button of all("[data-spot]")) {
+  const [x, y, across, down] = button.dataset.spot.split(",").map(Number);
+  button.onclick = () => {
+    const [middleX, middleY] = [x + across / 2 - data.origin[0], y + down / 2 - data.origin[1]];
+    reveal({ mode: "anomalies", chosen: 0, x: middleX / data.factor, y: middleY / data.factor, zoom: 1 });
+    zoomBy((Math.min(width, height) * data.factor) / Math.max(4 * across, 4 * down, 80 * data.factor));
+  };
+}
+
+// Paper shows the current view, without the margins that the screen's shape adds.
+addEventListener("beforeprint", () => {
+  draw();
+  printing = true;
+  const shown = { ...view, across: Math.min(view.across, width), down: Math.min(view.down, height) };
+  byId("stage").style.setProperty("--aspect", shown.across / shown.down);
+  paint(shown, PRINTED_SIDE / Math.max(shown.across, shown.down));
+  // Chromium prints a WebGL canvas blank if it was drawn this late.
+  const paper = Object.assign(byId("paper"), { width: canvas.width, height: canvas.height });
+  const context = paper.getContext("2d");
+  context.drawImage(canvas, 0, 0);
+  // Reading it back makes it print as pixels. As drawing commands, it comes out smaller than its ruler.
+  context.getImageData(0, 0, 1, 1);
+});
+addEventListener("afterprint", () => {
+  printing = false;
+  change({});
+});
+
+// Phones take the graphics context away from a page in the background.
+canvas.addEventListener("webglcontextlost", (event) => event.preventDefault());
+canvas.addEventListener("webglcontextrestored", async () => {
+  render = await makeRenderer(canvas, data);
+  change({});
+});
+
+document.body.classList.add("running");
+new ResizeObserver(() => change({})).observe(canvas);
+draw();

@@ -1,0 +1,60 @@
+"""Fill the page's template. Everything that goes in is escaped."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from rtilab.core.version import VERSION
+from rtilab.report import curves
+from rtilab.report.pictures import Pictures, jpeg_source
+from rtilab.report.record import Record, as_text
+from rtilab.segment.result import Segmentation
+
+MOST_SPOTS = 12
+
+
+def render_page(result: Segmentation, pictures: Pictures, record: Record, remarks: Sequence[str]) -> str:
+    environment = Environment(
+        loader=PackageLoader("rtilab.report", "page"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters |= {"as_text": as_text, "jpeg_source": jpeg_source, "rounded": _rounded}
+    return environment.get_template("report.html").render(
+        version=VERSION,
+        stack=result.stack,
+        region=result.region,
+        classes=result.classes,
+        spots=list(getattr(result, "spots", []))[:MOST_SPOTS],
+        viewer=pictures.viewer,
+        stills=pictures.stills,
+        charts=curves.signal_charts(result.classes, result.stack.lights.directions),
+        chart_size=(curves.WIDTH, curves.HEIGHT),
+        record=record,
+        checks=list(dict.fromkeys(key for frame in record.frames for key in frame.checks)),
+        settings={"Analysis": _analysis(result), **record.settings},
+        remarks=remarks,
+    )
+
+
+def _rounded(value: float) -> str:
+    """Three significant figures, without an exponent."""
+    return f"{float(f'{value:.3g}'):,.10f}".rstrip("0").rstrip(".")
+
+
+def _analysis(result: Segmentation) -> dict[str, str]:
+    stack = result.stack
+    # The page leaves this machine, so files go by their names alone.
+    options = {key: value.name if isinstance(value, Path) else value for key, value in result.options}
+    table = {
+        "frames": f"{len(stack)} of {stack.info.layout}",
+        "tone curve": stack.info.encoding.name,
+        "light directions": stack.lights.source.replace(str(stack.path.parent), "…"),
+        "scale": f"{stack.scale_mm:.4g} mm per pixel" if stack.scale_mm else "not known",
+        **{key: as_text(value) for key, value in options.items() if key not in ("format", "names")},
+    }
+    return {key: value for key, value in table.items() if value}

@@ -1,0 +1,199 @@
+import base64
+import hashlib
+import io
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+from rtilab import capture, open_stack
+from rtilab.relight.api import fit_preview
+from rtilab.report.api import report_stack
+from rtilab.report.record import as_text
+from rtilab.segment.options import Options, store_options
+from rtilab.stack import stack as stack_module
+from rtilab.stack.light_list import format_lp
+from tests.builders import RING8, dome, small_rig, write_stack
+
+MARKUP = "</script><img src=x onerror=\"document.title='ran'\"> {{ 7 * 7 }} é"
+WIDTH, HEIGHT = 160, 100
+expect.set_options(timeout=120_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        arguments = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=arguments)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a file offline. The test fails if the page throws or asks for anything but itself."""
+    context, troubles = browser.new_context(offline=True, viewport={"width": 900, "height": 800}), []
+    context.set_default_timeout(120_000)
+
+    def open_page(path, script=""):
+        page = context.new_page()
+        page.add_init_script(script)
+        page.on("request", lambda request: request.url == path.as_uri() or troubles.append(request.url))
+        if not script:
+            page.on("pageerror", troubles.append)
+        page.goto(path.as_uri())
+        if not script:
+            page.wait_for_selector(".running")
+        return page
+
+    yield open_page
+    context.close()
+    assert not troubles
+
+
+@pytest.fixture(scope="module")
+def roof(tmp_path_factory):
+    """A roof whose left half faces left. The top is red, the bottom blue, and there is one green speck."""
+    y, x = np.mgrid[:HEIGHT, :WIDTH]
+    normals = np.where((x < WIDTH / 2)[..., None], [-0.3, 0, 0.954], [0.3, 0, 0.954])
+    albedo = np.where((y < 40)[..., None], [0.8, 0.2, 0.1], [0.1, 0.2, 0.6])
+    albedo[68:73, 118:123] = 0.05, 0.95, 0.05
+    rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("roof")
+    frames = [albedo * (normals @ lamp)[..., None] + rng.normal(0, 0.003, albedo.shape) for lamp in dome(6)]
+    write_stack(folder, [(frame.clip(0, 1) * 65535).astype("u2") for frame in frames], dome(6))
+    report_stack(folder, folder / "roof.html", classes=2, scale=0.1)
+    return folder
+
+
+def shown(page):
+    """The canvas without its margins, at the stack's size."""
+    data = page.evaluate("""async () => {
+        await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
+        return document.getElementById("canvas").toDataURL();
+    }""")
+    image = Image.open(io.BytesIO(base64.b64decode(data.split(",")[1])))
+    return np.array(image.crop(image.getbbox()).convert("RGB").resize((WIDTH, HEIGHT), Image.BOX), float)
+
+
+def drag(page, selector, start, end):
+    box = page.locator(selector).bounding_box()
+    places = [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in (start, end)]
+    page.mouse.move(*places[0])
+    page.mouse.down()
+    page.mouse.move(*places[1])
+    page.mouse.up()
+
+
+def test_the_viewer_relights_as_the_library_does(visit, roof):
+    page, image = visit(roof / "roof.html"), fit_preview(roof, WIDTH)
+    page.locator("#exposure").fill("1")
+    assert np.abs(shown(page) - image.render([-0.5, 0.5, 0.707])).mean() < 2
+    drag(page, "#lamp", (0.5, 0.5), (0.5 + 80 / 216, 0.5 + 30 / 216))
+    assert np.abs(shown(page) - image.render([0.8, -0.3, 0.52])).mean() < 2
+    drag(page, "#canvas", (0.5, 0.5), (0.25, 0.5))
+    assert (picture := shown(page))[:, :70].mean() > picture[:, 90:].mean() + 20
+    expect(page.locator("#caption")).to_contain_text("azimuth 180°")
+    for _ in range(18):
+        page.keyboard.press("ArrowRight")
+    assert (picture := shown(page))[:, :70].mean() < picture[:, 90:].mean() - 20
+
+
+def test_modes(visit, roof):
+    page = visit(roof / "roof.html")
+    page.click("[data-mode=specular]")
+    assert (picture := shown(page))[:, :70].mean() > picture[:, 90:].mean() + 20
+    page.click("[data-mode=normals]")
+    assert np.allclose(shown(page)[60, [30, 140]], [[89, 128, 249], [166, 128, 249]], atol=12)
+    page.click("[data-mode=classes]")
+    page.locator("#tint").fill("1")
+    both = shown(page)[[10, 90], 30]
+    page.click("#classes tbody tr:first-child")
+    one = shown(page)[[10, 90], 30]
+    assert np.ptp(both, axis=1).min() > 40 and sorted(np.ptp(one, axis=1) < 2) == [False, True]
+    assert page.locator(".curves svg").count() == 2
+
+
+def test_zoom_pan_ruler_and_paper(visit, roof):
+    page = visit(roof / "roof.html")
+    expect(page.locator("#ruler")).to_have_text("2 mm")
+    assert page.locator("#ruler").bounding_box()["width"] == pytest.approx(
+        page.locator("#canvas").bounding_box()["width"] / 8, abs=1
+    )
+    for _ in range(4):
+        page.click("#zoom-in")
+    page.click("[data-tool=pan]")
+    drag(page, "#canvas", (0.5, 0.05), (0.5, 0.95))
+    assert ((picture := shown(page))[..., 0] > picture[..., 2]).all()
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    page.emulate_media(media="print")
+    paper = np.array(Image.open(io.BytesIO(page.locator("#paper").screenshot())).convert("RGB"), float)
+    assert (paper[..., 0] > paper[..., 2]).mean() > 0.9 and not page.is_visible("#controls")
+
+
+def test_without_webgl_it_is_a_document(visit, roof):
+    page = visit(roof / "roof.html", "HTMLCanvasElement.prototype.getContext = () => null")
+    assert page.is_visible("#no-viewer") and not page.is_visible("#viewer")
+    assert (
+        page.evaluate("[...document.querySelectorAll('.plates img')].map((i) => i.naturalWidth)") == [160] * 4
+    )
+
+
+def test_a_capture_shows_its_record_and_its_words_stay_text(visit, cli, tmp_path):
+    folder, out = tmp_path / "capture", tmp_path / "a report é.html"
+    capture(RING8.model_copy(update={"segment": False}), small_rig(), folder, name=MARKUP, notes=MARKUP)
+    store_options(folder, Options(method="kmeans-std", classes=2, roi="10,6,100,80", names=(MARKUP, "b")))
+    status, printed, _ = cli("report", folder, "-o", out, "--json")
+    assert status == 0 and json.loads(printed)["bytes"] == out.stat().st_size
+    page = visit(out)
+    assert page.title() == f"{MARKUP} · RTI report" and page.locator("img[src=x]").count() == 0
+    assert page.inner_text("h1") == page.inner_text(".notes") == page.inner_text("#classes td") == MARKUP
+    page.click("#classes td")
+    expect(page.locator("#caption")).to_contain_text(MARKUP)
+    text, frame = page.inner_text("body"), folder / "frames/0003.jpg"
+    for words in ["100 × 80 pixels", "Checksums verified", "simulated", "Clipped", "Run ended: complete"]:
+        assert words in text
+    assert hashlib.sha256(frame.read_bytes()).hexdigest() in text and str(tmp_path) not in text
+    frame.write_bytes(frame.read_bytes() + b"\0")
+    assert "0003.jpg has changed" in cli("report", folder, "-o", out)[2]
+    assert "0003.jpg has changed" in out.read_text() and "Checksums verified" not in out.read_text()
+
+
+def test_frames_are_decoded_once_and_file_names_stay_text(roof, tmp_path, monkeypatch):
+    stack, decoded, read_image = open_stack(roof), [], stack_module.read_image
+    names = [f"<b>{number}.tif" for number in range(len(stack))]
+    for name, frame in zip(names, stack.frames, strict=True):
+        (tmp_path / name).symlink_to(frame)
+    (tmp_path / "<i>.lp").write_text(format_lp(names, stack.lights.directions))
+    monkeypatch.setattr(
+        stack_module, "read_image", lambda path, **how: decoded.append(path) or read_image(path, **how)
+    )
+    report_stack(tmp_path, tmp_path / "x.html", size=64)
+    page = (tmp_path / "x.html").read_text()
+    assert len(decoded) == len(stack) and '"width":54' in page
+    assert "&lt;b&gt;0.tif" in page and "<b>0.tif" not in page and "<i>.lp" not in page
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["-o", "x.pdf"], ".html"),
+        (["-o", "x.html", "--size", "9000"], "4096"),
+        (["-o", "x.html", "--roi", "0,0,999,9"], "leaves"),
+    ],
+)
+def test_a_refusal_keeps_the_earlier_report(cli, roof, tmp_path, monkeypatch, arguments, words):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "x.html").write_text("earlier")
+    status, _, message = cli("report", roof, *arguments)
+    assert (
+        status == 1 and words in message and [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+    )
+
+
+def test_settings_read_as_a_person_writes_them():
+    assert [as_text(0.008, "shutter"), as_text(5.6, "aperture"), as_text([{"a_b": True}])] == [
+        "1/125 s",
+        "f/5.6",
+        "(a b yes)",
+    ]
