@@ -48,11 +48,11 @@ class Audit:
         saved = self._checker.looks[index]
         for confirmed in (False, True):
             again = self._shooter.test(index, confirmed=confirmed)
-            assert again.look and again.edges is not None
-            if again.look.matches(saved):
+            if again.look and again.look.matches(saved):
                 self._cleared.add(saved)
                 return None
             self._shooter.doubt()
+        assert again.look and again.edges is not None
         if len(self._checker.looks) > 1 and (
             problem := self._checker.problem(index, again.look, again.edges)
         ):

@@ -1,10 +1,10 @@
 """A rig's devices, connected."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib.metadata import entry_points
 from typing import Any, Self
 
-from rtilab.acquire.devices import Camera, Dome, Mount
+from rtilab.acquire.devices import Camera, DeviceError, Dome, Mount
 from rtilab.acquire.lamp import Lamp
 from rtilab.acquire.rig import DeviceEntry, Rig
 from rtilab.core.documents import validated
@@ -39,9 +39,14 @@ class Bench:
             for device in (self.dome, *self.mounts.values(), self.camera):
                 closing.callback(device.close)
                 device.open()
-            closing.callback(self.lamp.off)
+            closing.callback(self._darken)
             self._closing = closing.pop_all()
         return self
+
+    def _darken(self) -> None:
+        # The lamp has told the operator, and an error here would hide the one that ended the run.
+        with suppress(DeviceError):
+            self.lamp.off()
 
     def close(self) -> None:
         self._closing.close()

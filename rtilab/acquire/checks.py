@@ -111,8 +111,10 @@ class Checker:
         nearest = sorted(peers, key=lambda other: abs(rise[other]))[:PEERS]
         if len(nearest) < 3:
             return 1
-        usual = np.quantile([self.looks[other].level / self._strengths[other] for other in nearest], 0.25)
-        return float(look.level / self._strengths[index] / (usual + 1e-9))
+        # Only ever scaled down: much of a low light's frame is glints, which do not grow with elevation.
+        scales = np.minimum(self._strengths[index] / self._strengths[nearest], 1)
+        usual = np.quantile(scales * [self.looks[other].level for other in nearest], 0.25)
+        return float(look.level / (usual + 1e-9))
 
     def unlit_frames(self, near: int | None = None) -> dict[int, str]:
         """Accepted frames that later ones show to be unlit: all, or those far darker than `near`."""
@@ -155,7 +157,11 @@ class Checker:
             return True
         if all(self.looks[a].matches(self.looks[b]) for a, b in pairwise(order)):
             return False
+        # Round a ring one by one, a lag only turns the lights a little, which no picture shows.
+        if np.median([self._directions[a] @ self._directions[b] for a, b in pairwise(order)]) > 0.8:
+            return True
         pictures = np.array([np.sqrt(self.looks[index].thumbnail.clip(0)).ravel() for index in order[1:]])
+        pictures /= pictures.mean(axis=1, keepdims=True) + 1e-9
         pictures -= pictures.mean(axis=0)
         pictures /= np.linalg.norm(pictures, axis=1, keepdims=True) + 1e-9
         pairs = np.triu_indices(len(pictures), 1)

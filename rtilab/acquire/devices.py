@@ -93,6 +93,12 @@ class Camera(Device):
         """A JPEG of what the camera sees now; None if it has no live view."""
         return None
 
+    def begin_run(self) -> None:
+        """A dome that runs itself is about to start: forget earlier files."""
+
+    def end_run(self) -> None:
+        """Raise if that dome's run gave more shots than were collected."""
+
     def prepare(self) -> None:
         """Get ready for a shot while the dome is still dark."""
 

@@ -40,7 +40,7 @@ class Look:
     @property
     def is_blank(self) -> bool:
         """Nearly black, and nothing but noise."""
-        return self.level < 0.02 and _structure(self.thumbnail - self.level) < FAINTEST / 4
+        return self.level < 0.01 and _structure(self.thumbnail - self.level) < FAINTEST
 
     def difference(self, other: "Look") -> float:
         """How much the shading differs beyond noise and overall brightness, as a share of the brightness."""
@@ -68,7 +68,7 @@ def _reduced(picture: Array, side: int, least: int = 1) -> Array:
     return np.asarray(Image.fromarray(picture).reduce(max(least, math.ceil(max(picture.shape) / side))))
 
 
-def _exposure(path: Path) -> dict[str, float]:
+def read_exposure(path: Path) -> dict[str, float]:
     # Pillow opens no RAW file, and a broken EXIF block does the picture no harm.
     with suppress(OSError, ValueError, TypeError, SyntaxError, Image.DecompressionBombError):
         with Image.open(path) as image:
@@ -99,4 +99,4 @@ def look_at(files: list[Path], sha256: str) -> tuple[Look, Array]:
     thumbnail = _reduced(picture, THUMBNAIL_SIDE, least=2)
     layout = " with ".join([f"{info.layout} {image.suffix}", *map(_describe_twin, twins)])
     clipped = float((brightest >= CLIPPED_LEVEL * full_scale(info.dtype)).mean())
-    return Look(sha256, layout, _exposure(image), thumbnail, float(thumbnail.mean()), clipped), picture
+    return Look(sha256, layout, read_exposure(image), thumbnail, float(thumbnail.mean()), clipped), picture

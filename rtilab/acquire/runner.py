@@ -71,6 +71,9 @@ class Runner:
             raise RtilabError(f"the plan has no frame {index + 1}")
         if self._follows:
             raise RtilabError("a dome that runs itself cannot retake one frame")
+        self._requeue(index)
+
+    def _requeue(self, index: int) -> None:
         with self._control:
             self._queue = [index, *(other for other in self._queue if other != index)]
 
@@ -132,15 +135,27 @@ class Runner:
         while True:
             while self._may_go_on():
                 self._shoot_next()
-            if self._follows and folder.missing and not self._ending:
-                lacking = some([index + 1 for index in folder.missing])
-                raise RtilabError(f"frames {lacking} failed their checks; --resume collects a whole new run")
+            if self._follows and not self._queue:
+                self._end_followed_run()
             if self._ending == "aborted" and (self._queue or folder.missing):
                 return False
             if tests and not self._insist(self._audit):
                 return False
             if not self._queue or self._ending == "settled":
                 return True
+
+    def _end_followed_run(self) -> None:
+        try:
+            self._bench.camera.end_run()
+        except RtilabError as error:
+            self._withdraw_all(str(error))
+            raise
+        if lacking := some([index + 1 for index in self._folder.missing]):
+            raise RtilabError(f"frames {lacking} failed their checks; --resume collects a whole new run")
+
+    def _withdraw_all(self, reason: str) -> None:
+        for index in self._folder.frames:
+            self._folder.withdraw(index, reason)
 
     def _audit(self) -> bool:
         intake = self._intake
@@ -156,8 +171,8 @@ class Runner:
         if self._follows:
             self._queue = []
             # One missed file shifts all that follow it, so a broken run's frames cannot be trusted.
-            for index in folder.frames:
-                folder.withdraw(index, "the dome's run was begun again")
+            self._withdraw_all("the dome's run was begun again")
+            self._bench.camera.begin_run()
         with self._control:
             missing = set() if was_settled else set(folder.missing) - set(self._queue)
             self._queue += [index for index in self._order if index in missing]
@@ -217,9 +232,8 @@ class Runner:
                 self._await_landing(shooter.take(index, lambda taken: intake.land(index, taken)))
         except DeviceError as error:
             self._await_landing()
-            if self._follows:
-                raise RtilabError(f"frame {index + 1}: {error}; --resume collects a whole new run") from None
-            self._refused(index, str(error))
+            self._requeue(index)
+            self._fail(index, str(error))
             time.sleep(RETRY_WAIT_S)
         else:
             self._durations = [*self._durations[-7:], time.monotonic() - started]
@@ -232,17 +246,17 @@ class Runner:
 
     def _refused(self, index: int, problem: str) -> None:
         if not self._follows:
-            self.retake(index)
+            self._requeue(index)
         if problem:
-            self._fail(index, problem)
+            self._fail(index, problem, may_retry=not self._follows)
 
-    def _fail(self, index: int, problem: str) -> None:
+    def _fail(self, index: int, problem: str, *, may_retry: bool = True) -> None:
         light = self._folder.manifest.shots[index].light
         self._failures[index] += 1
-        will_retry = self._failures[index] <= self._plan.retries and not self._follows
+        will_retry = self._failures[index] <= self._plan.retries and may_retry
         self._folder.log("fault", index=index, light=light, message=problem)
         self._emit(events.ShotFailed(index, problem, will_retry))
-        if not will_retry and not self._follows and self._ending != "aborted":
+        if may_retry and not will_retry and self._ending != "aborted":
             self._failures[index] = 0
             self._give_up(f"light {light}: {problem}")
 

@@ -97,7 +97,8 @@ def capture_series(
             begun = each.begun()
             is_placed = is_placed and not each.is_new_object
             is_shot = begun is not None and begun.is_complete
-            if begun and is_shot and len(rounds) > 1 and ((each.folder / RESULTS / "labels.tif").exists()):
+            has_results = not plan.segment or (each.folder / RESULTS / "labels.tif").exists()
+            if begun and is_shot and len(rounds) > 1 and has_results:
                 yield CaptureResult(
                     each.folder, "settled" if begun.missing else "complete", len(begun.frames), None
                 )
