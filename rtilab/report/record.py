@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rtilab.acquire.look import read_exposure as read_exposure
+from rtilab.acquire.look import read_exposure
 from rtilab.core.files import sha256
 from rtilab.core.threads import thread_map
 from rtilab.stack.capture_folder import CaptureFolder
