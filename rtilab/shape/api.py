@@ -1,6 +1,7 @@
 """Normals and heights of a stack."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from rtilab.shape.heights import HeightMap, check_height_file
 from rtilab.shape.integrate import integrate
 from rtilab.shape.lamp_distance import estimate_distance, sample_places
 from rtilab.shape.normals import NormalMap, solve_planes, tinted
+from rtilab.shape.solver import solve
 from rtilab.stack.illumination import Illumination
 from rtilab.stack.opening import open_stack
 from rtilab.stack.pixels import to_grey
@@ -40,8 +42,8 @@ def compute_normals(
 ) -> NormalMap:
     """Fit normals, albedo and uncertainty, and write them into the folder `out` if one is given.
 
-    `dome_radius`, in mm, needs the scale; infinity stands for distant lamps. If neither it nor the stack gives
-    the lamps' distance, it is estimated from the frames. `png` adds a 16-bit PNG of the normals.
+    `dome_radius`, in mm, needs the scale; infinity stands for distant lamps. If neither it nor the stack
+    gives the lamps' distance, it is estimated from the frames. `png` adds a 16-bit PNG of the normals.
     """
     stack = open_stack(stack, encoding=encoding, scale=scale)
     _check_lights(stack)
@@ -55,7 +57,10 @@ def compute_normals(
         check_output_folder(out)
 
     planes = Planes(stack.info, stack.lights, region, colour=colour)
-    samples = _read_frames(stack, planes)
+    with ThreadPoolExecutor(1) as loader:
+        # The first call loads the compiled solver.
+        loader.submit(solve, np.ones((3, 1)), np.eye(3))
+        samples = _read_frames(stack, planes)
     notes, source = stack.notes, "distant" if illumination.distances is None else "given"
     if source == "distant" and dome_radius is None and (distance := estimate_distance(samples, illumination)):
         illumination, source = replace(illumination, distances=np.full(len(stack), distance)), "estimated"
@@ -87,7 +92,7 @@ def compute_heights(
     scale: float | None = None,
     **choices: Any,
 ) -> HeightMap:
-    """Integrate a stack's normals, and write the heights of the region to `out` (.tif or .x3p) if it is given.
+    """Integrate a stack's normals, and write the region's heights to `out` (.tif or .x3p) if it is given.
 
     `choices` are `roi`, `mask` and `dome_radius`, as for `compute_normals`.
     """

@@ -38,7 +38,9 @@ LEAST_NOISE = F(0.029)
 MOST_STEPS, LONGEST_STEP, SETTLED_STEP = 6, F(0.35), F(0.015)
 """Steps of the normal are in radians."""
 
-_ROWS = "mean energy misfit active diffuse gloss sharpness ambient stretch skew variance tilt_variance"
+_ROWS = (
+    "mean brightest energy misfit active diffuse gloss sharpness ambient stretch skew variance tilt_variance"
+)
 TILE = np.dtype(
     [(name, F, (LANES,)) for name in _ROWS.split()]
     + [(name, F, (3, LANES)) for name in ("normal", "matte", "mirror", "trial", "stretch_sums")]
@@ -339,7 +341,7 @@ def _fill(row: Array, source: Array, first: int) -> None:
 @kernel
 def _load(tile: Any, lamps: Array, signals: Array, directions: Array, strengths: Array, first: int) -> None:
     for i in range(LANES):
-        tile.mean[i] = F(1e-20)
+        tile.mean[i], tile.brightest[i] = F(1e-20), _0
     for index, lamp in enumerate(lamps):
         if first == 0 or directions.shape[2] > 1:
             _fill(lamp.x, directions[index, 0], first)
@@ -356,6 +358,7 @@ def _load(tile: Any, lamps: Array, signals: Array, directions: Array, strengths:
             value = lamp.value[i] * lamp.dimming[i]
             lamp.value[i] = value = value if (value > _0) & (value < F(1e30)) else _0
             tile.mean[i] += value / F(len(lamps))
+            tile.brightest[i] = max(tile.brightest[i], value)
     for lamp in lamps:
         for i in range(LANES):
             lamp.value[i] /= tile.mean[i]
@@ -371,7 +374,7 @@ def fit_pixels(
     normals: Array,
     maps: Array,
 ) -> None:
-    """N × P signals to P × 3 normals and 3 × P maps: albedo, uncertainty and misfit.
+    """N × P signals to P × 3 normals and 4 × P maps: albedo, gloss, uncertainty and misfit.
 
     `directions` are N × 3 × P and `strengths` N × P, with a P of 1 if all pixels share them. `tiles` is one
     zeroed TILE to work in, and `lamps` N of LAMP.
@@ -388,12 +391,19 @@ def fit_pixels(
             if not _any_active(tile):
                 break
         vectors = normals[first : first + LANES]
-        albedo, uncertainty, misfit = maps[0, first:], maps[1, first:], maps[2, first:]
+        albedo, gloss, uncertainty, misfit = (
+            maps[0, first:],
+            maps[1, first:],
+            maps[2, first:],
+            maps[3, first:],
+        )
         for i in range(len(vectors)):
             for axis in range(3):
                 vectors[i, axis] = tile.normal[axis, i]
         for i in range(len(vectors)):
-            is_lit = tile.energy[i] > _0
+            is_lit = tile.brightest[i] > _0
             albedo[i] = tile.diffuse[i] * tile.mean[i] if is_lit else _0
+            # A lobe seen only by its tail can be guessed far too bright.
+            gloss[i] = min(F(4) * tile.gloss[i] / (tile.sharpness[i] + _1) * tile.mean[i], tile.brightest[i])
             uncertainty[i] = F(180 / np.pi) * np.sqrt(tile.tilt_variance[i]) if is_lit else F(90)
-            misfit[i] = np.sqrt(tile.variance[i])
+            misfit[i] = np.sqrt(max(tile.variance[i] - LEAST_NOISE * LEAST_NOISE, _0))

@@ -10,6 +10,7 @@ import tifffile
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError, unknown
 from rtilab.core.files import PathLike, check_output_folder, replacing
+from rtilab.core.version import VERSION
 
 SUFFIXES = (".tif", ".tiff", ".x3p")
 _UM_PER_CM, _UM_PER_M = 1e4, 1e6
@@ -60,18 +61,23 @@ class HeightMap:
     def _write_tiff(self, path: Path) -> None:
         density = _UM_PER_CM / self.pixel_size_um if self.pixel_size_um else 1
         tifffile.imwrite(
-            path, self.heights, photometric="minisblack", description=json.dumps(self.summary()), metadata=None,
-            resolution=(density, density), resolutionunit="CENTIMETER" if self.pixel_size_um else "NONE",
-        )  # fmt: skip
+            path,
+            self.heights,
+            photometric="minisblack",
+            description=json.dumps(self.summary()),
+            metadata=None,
+            resolution=(density, density),
+            resolutionunit="CENTIMETER" if self.pixel_size_um else "NONE",
+        )
 
     def _write_x3p(self, path: Path) -> None:
         import x3pio
 
         assert self.pixel_size_um
+        step, metadata = self.pixel_size_um / _UM_PER_M, x3pio.Metadata.for_software("rtilab", VERSION)
+        metadata.comment = json.dumps(self.summary())
         # In x3p, y rises with the row.
+        metres = self.heights[::-1] / _UM_PER_M
         x3pio.write(
-            path,
-            self.heights[::-1] / _UM_PER_M,
-            x_scale=(step := self.pixel_size_um / _UM_PER_M),
-            y_scale=step,
+            path, metres, x_scale=step, y_scale=step, z_type=x3pio.DataType.FLOAT32, metadata=metadata
         )

@@ -32,7 +32,7 @@ class NormalMap:
     normals: Array
     """H × W × 3: x right, y up, z towards the camera."""
     albedo: Array
-    """Diffuse, in linear light. H × W, or H × W × 3 in colour."""
+    """Diffuse and gloss together, so that metal shows, in linear light. H × W, or H × W × 3 in colour."""
     uncertainty: Array
     """In degrees."""
     region: Region
@@ -124,7 +124,8 @@ def solve_planes(planes: Planes, illumination: Illumination, inside: Array | Non
             ys, xs = np.divmod(part[:1] if illumination.is_uniform else part, width)
             surface = solve(signals, *illumination.at(ys + planes.region.y, xs + planes.region.x))
             to = part if is_masked else slice(part[0], part[-1] + 1)
-            normals[to], albedo[to], uncertainty[to] = surface.normals, surface.albedo, surface.uncertainty
+            normals[to], uncertainty[to] = surface.normals, surface.uncertainty
+            albedo[to] = surface.albedo + surface.gloss
 
     band_pixels = min(16 * _CHUNK // count, height * width // 8)
     thread_map(solve_band, row_bands(height, width, band_pixels), "Fitting normals")

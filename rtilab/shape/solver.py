@@ -17,10 +17,12 @@ class Surface:
     """Pixel shape × 3 unit vectors: x right, y up, z to the camera."""
     albedo: Array
     """Diffuse: what the pixel would read, without its gloss, when lit along its normal. Near 0 on metal."""
+    gloss: Array
+    """The light in the whole lobe, in the units of `albedo`. Rough where no lamp meets the highlight."""
     uncertainty: Array
     """The normal's standard error in degrees; 90 where no light arrived."""
     misfit: Array
-    """How far the values scatter round the model, as a share of their mean. At least 0.029."""
+    """How far the values scatter round the model, as a share of their mean."""
 
 
 def solve(signals: Array, directions: Array, strengths: Array | None = None) -> Surface:
@@ -36,13 +38,13 @@ def solve(signals: Array, directions: Array, strengths: Array | None = None) -> 
     if strengths.shape not in ((count,), signals.shape):
         raise RtilabError(f"strengths of shape {strengths.shape} do not suit signals of {signals.shape}")
     pixels = signals[0].size
-    normals, maps = np.empty((pixels, 3), np.float32), np.empty((3, pixels), np.float32)
+    normals, maps = np.empty((pixels, 3), np.float32), np.empty((4, pixels), np.float32)
     if pixels:
         fit_pixels(
             _flat(signals, count), _flat(directions, count, 3), _flat(strengths, count),
             _workspace(1, TILE), _workspace(count, LAMP), normals, maps,
         )  # fmt: skip
-    return Surface(normals.reshape(*shape, 3), *maps.reshape(3, *shape))
+    return Surface(normals.reshape(*shape, 3), *maps.reshape(4, *shape))
 
 
 def _flat(values: Array, *leading: int) -> Array:
