@@ -6,12 +6,14 @@ from typing import Any
 
 from rtilab.core.arrays import Array
 from rtilab.core.files import PathLike, check_output_folder
-from rtilab.segment.classes import count_pixels, describe_classes
-from rtilab.segment.methods import Labelling, load_method, needs_colour
+from rtilab.learning.label_maps import OVERLAY_SIDE, PALETTE
+from rtilab.learning.model_file import check_model_path
+from rtilab.segment.classes import describe_classes
+from rtilab.segment.methods import Labelling, check_model, load_method, needs_colour
+from rtilab.segment.naming import name_classes
 from rtilab.segment.options import Options, stored_options
-from rtilab.segment.overlay import OVERLAY_SIDE, PALETTE
 from rtilab.segment.result import Segmentation
-from rtilab.segment.sampling import sample_pixels
+from rtilab.segment.spots import find_spots
 from rtilab.stack.opening import open_stack
 from rtilab.stack.pictures import factor_for_side, mean_picture
 from rtilab.stack.planes import Planes
@@ -26,12 +28,13 @@ def segment_stack(
     encoding: str | None = None,
     scale: float | None = None,
     plots: bool = False,
+    save_model: PathLike | None = None,
     **choices: Any,
 ) -> Segmentation:
     """Sort a stack's pixels into classes, and write the result into the folder `out` if one is given.
 
-    `choices` are the fields of `Options`: method, classes, roi, exclude, mask, names, seed. Those left out
-    or None come from a capture folder's analysis.yaml.
+    `choices` are the fields of `Options`: method, classes, by, model, teach, roi, exclude, mask, names, seed.
+    Those left out or None come from a capture folder's analysis.yaml.
     """
     given = {key: value for key, value in choices.items() if value is not None}
     options = Options().changed(**given)
@@ -42,10 +45,16 @@ def segment_stack(
     inside = options.inside(region, stack.info)
     if out is not None:
         check_output_folder(out)
+    if save_model is not None:
+        check_model_path(save_model)
+    if options.model:
+        check_model(options.model, stack.lights, stack.info.is_colour)
     with ThreadPoolExecutor(1) as loader:
         loader.submit(load_method, options)
         planes = Planes.read(stack, region, colour=needs_colour(options))
     result = segment_planes(stack, planes, inside, options)
+    if save_model is not None:
+        result.save_model(save_model)
     if out is not None:
         result.save(out, plots=plots)
     return result
@@ -62,14 +71,14 @@ def segment_planes(
     factor = factor_for_side(planes.shape, OVERLAY_SIDE)
     with ThreadPoolExecutor(1) as painter:
         picture = painter.submit(mean_picture, planes, factor)
-        labelling = load_method(options).label(planes, inside, options)
-    sample = sample_pixels(inside, 20_000)
+        labelling, found_names = name_classes(
+            load_method(options).label(planes, inside, options), options.names
+        )
     classes = describe_classes(
-        count_pixels(labelling.labels, labelling.count),
-        labelling.labels[sample],
-        planes.linear(planes.at(*sample)),
-        options.names,
-        choose_colours(labelling),
-        stack.scale_mm,
+        labelling, planes.points, choose_colours(labelling), stack.scale_mm, stack.info.encoding.primaries,
+        measure_gloss=labelling.model is not None,
+    )  # fmt: skip
+    spots = [] if labelling.anomaly is None else find_spots(labelling.anomaly, planes)
+    return Segmentation(
+        stack, options, planes.region, labelling, classes, spots, found_names, picture.result(), factor
     )
-    return Segmentation(stack, options, planes.region, labelling, classes, picture.result(), factor)

@@ -56,11 +56,12 @@ class OnlineSom:
         self.prototypes = np.zeros((0, 0))
         self.winners: Array | None = None
 
-    def update(self, features: Array, epochs: int = 2) -> None:
-        """Take the sample's D × P features as they are now."""
+    def update(self, features: Array, epochs: int = 2) -> Array:
+        """Take the sample's D × P features as they are now. Returns each pixel's unit."""
         if self.winners is None:
             self.winners = _first_winners(features, self.grid)
         self.prototypes = batch_prototypes(features, self.winners, self.grid, self.sigma)
         for _ in range(epochs):
             self.winners = nearest(features, self.prototypes)
             self.prototypes = batch_prototypes(features, self.winners, self.grid, self.sigma)
+        return self.winners

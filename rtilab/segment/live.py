@@ -7,10 +7,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from rtilab.core.arrays import Array
-from rtilab.segment.classes import ClassInfo, count_pixels, describe_classes
+from rtilab.learning.label_maps import PALETTE, paint_classes
+from rtilab.segment.classes import ClassInfo, describe_classes
 from rtilab.segment.methods import Labelling, load_method
-from rtilab.segment.options import Options
-from rtilab.segment.overlay import PALETTE, paint_classes
+from rtilab.segment.options import MAX_CLASSES, Options
 from rtilab.stack.lights import Lights
 from rtilab.stack.pictures import brightened
 from rtilab.stack.planes import Planes, Raster
@@ -42,7 +42,7 @@ def match_colours(labelling: Labelling, painted: Array | None) -> list[int]:
     """A palette index per class, so that as many pixels as can keep the index + 1 that `painted` holds."""
     if painted is None:
         return list(range(labelling.count))
-    slots = len(PALETTE) + 1
+    slots = MAX_CLASSES + 3
     pairs = labelling.labels.astype(np.intp) * slots + painted
     overlap = np.bincount(pairs.ravel(), minlength=(labelling.count + 1) * slots).reshape(-1, slots)[1:, 1:]
     # The small slope gives a new class the first free colour.
@@ -71,7 +71,7 @@ class LiveMap:
             self._shrunk[index] = self.planes.shrunk(index, self.factor)
         signals = np.stack([self._shrunk[index] for index in frames])
         raster = Raster(signals, self.planes.colour(self.factor), self.planes.lights)
-        labelling = self._preview.update(raster, inside, frames)
+        labelling = self._preview.update(raster, inside)
         slots = match_colours(labelling, self._painted)
         painted = np.array([0, *(slot + 1 for slot in slots)], np.uint8)[labelling.labels]
         change = None if self._painted is None else float((painted != self._painted)[inside].mean())
@@ -79,9 +79,9 @@ class LiveMap:
         self._calm_frames = self._calm_frames + len(frames) - self._frames_seen if is_calm else 0
         self._painted, self._frames_seen = painted, len(frames)
         colours = [PALETTE[slot] for slot in slots]
-        pixels = count_pixels(labelling.labels, labelling.count) * self.factor**2
+        scale = self._scale_mm and self._scale_mm * self.factor
         classes = describe_classes(
-            pixels, labelling.labels[inside], signals[:, inside], (), colours, self._scale_mm
+            labelling, raster.points, colours, scale, self.planes.info.encoding.primaries
         )
         overlay = paint_classes(brightened(signals.mean(axis=0)), labelling.labels, colours)
         is_settled = self._calm_frames >= SETTLED_RUN

@@ -2,11 +2,16 @@
 
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import Protocol, cast
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, cast
 
 from rtilab.core.arrays import Array
 from rtilab.segment.options import Options
+from rtilab.stack.lights import Lights
 from rtilab.stack.planes import Planes, Raster
+
+if TYPE_CHECKING:
+    from rtilab.segment.materials.model import MaterialModel
 
 _MODULES = {"materials": "materials.method", "som": "paper_som", "kmeans-std": "paper_kmeans"}
 
@@ -19,11 +24,19 @@ class Labelling:
     notes: tuple[str, ...] = ()
     details: dict[str, object] = field(default_factory=dict)
     """How the method was set up, for the summary."""
+    confidence: Array | None = None
+    """uint8: 0 where two classes tie, 255 where there is no doubt."""
+    anomaly: Array | None = None
+    """uint8: 0 for ordinary pixels, 128 and up for those that fit no class."""
+    model: "MaterialModel | None" = None
+    has_unknown: bool = False
+    """Whether the last class is what a taught model has never seen."""
+    names: tuple[str, ...] = ()
 
 
 class Preview(Protocol):
-    def update(self, raster: Raster, inside: Array, frames: list[int]) -> Labelling:
-        """Label the raster again, now that it holds `frames`."""
+    def update(self, raster: Raster, inside: Array) -> Labelling:
+        """Label the raster again, now that it holds more frames."""
 
 
 class Method(Protocol):
@@ -41,6 +54,14 @@ class Method(Protocol):
 
 def needs_colour(options: Options) -> bool:
     return options.method == "materials"
+
+
+def check_model(path: Path, lights: Lights, is_colour: bool | None = None) -> None:
+    """Refuse a saved model that these lights or frames do not suit."""
+    from rtilab.segment.materials.model import load_model
+
+    model = load_model(path)
+    model.check(lights, model.recipe.has_colour if is_colour is None else is_colour)
 
 
 def load_method(options: Options) -> Method:

@@ -62,6 +62,11 @@ def nearest(features: Array, prototypes: Array) -> Array:
     return winners
 
 
+def load_kernel() -> None:
+    """Numba's first call sets up its compiler, which takes a while even for cached code."""
+    nearest(np.zeros((1, 1), np.uint8), np.zeros((1, 1)))
+
+
 def label_tiles(planes: Planes, inside: Array, classify: Callable[[Array], Array]) -> Array:
     """Labels from 1 where `inside`. `classify` takes a block of stored values to indices from 0."""
     labels = np.zeros(planes.shape, np.uint8)

@@ -1,10 +1,10 @@
 """The operator's choices, as given on the command line or kept in analysis.yaml."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from rtilab.core.arrays import Array
 from rtilab.core.documents import Document, FormatOne, one_of, read_document, validated, write_document
@@ -34,18 +34,38 @@ class Options(Document):
     method: Annotated[Literal["materials", "som", "kmeans-std"], one_of(*METHODS)] = "materials"
     classes: int | None = Field(None, ge=1, le=MAX_CLASSES)
     """None lets `materials` find the count; the paper's methods then use four."""
+    by: Annotated[Literal["material", "finish"], one_of("material", "finish")] = "material"
+    """`finish` ignores colour and sorts by gloss alone."""
+    model: Path | None = None
+    """Apply these saved classes instead of finding new ones."""
+    teach: Path | None = None
+    """A frame-sized image with a little of each class painted in a colour of its own, on black."""
     roi: Rectangle | None = None
     exclude: tuple[Rectangle, ...] = ()
     mask: Path | None = None
     names: tuple[str, ...] = ()
+    """For the classes in order. Classes with the same name are merged."""
     seed: int = Field(0, ge=0, lt=2**32)
+
+    @model_validator(mode="after")
+    def _go_together(self) -> Self:
+        if self.method != "materials" and (self.model or self.teach or self.by != "material"):
+            raise ValueError("by, model and teach work only with the materials method")
+        if sum(map(bool, (self.model, self.teach, self.classes))) > 1:
+            raise ValueError("give only one of model, teach and classes: each of them decides the classes")
+        return self
 
     def changed(self, **changes: Any) -> "Options":
         return validated(Options, dict(self) | changes)
 
     def overridden(self, **changes: Any) -> "Options":
-        """Like `changed`, but names are dropped if the classes that they named will not be the same."""
-        fresh = self.changed(**changes)
+        """Like `changed`, but choices that the changes contradict or outdate are dropped."""
+        dropped: dict[str, Any] = {}
+        if any(changes.get(key) for key in ("model", "teach", "classes")):
+            dropped |= {"model": None, "teach": None, "classes": None}
+        if str(changes.get("method", "materials")).lower() != "materials":
+            dropped |= {"model": None, "teach": None, "by": "material"}
+        fresh = self.changed(**dropped | changes)
         same_classes = fresh.changed(names=()) == self.changed(names=())
         return fresh if same_classes or "names" in changes else fresh.changed(names=())
 

@@ -20,17 +20,13 @@ def class_count(options: Options) -> int:
     return options.classes or DEFAULT_CLASSES
 
 
-def load_kernel() -> None:
-    nearest(np.zeros((1, 1), np.uint8), np.zeros((1, 1)))
-
-
 class UnitsAsClasses:
     """The live map of both methods: an online SOM with one unit per class."""
 
     def __init__(self, som: OnlineSom, encoding: Encoding, describe: Callable[[Array], Array]) -> None:
         self._som, self._encoding, self._describe = som, encoding, describe
 
-    def update(self, raster: Raster, inside: Array, frames: list[int]) -> Labelling:
+    def update(self, raster: Raster, inside: Array) -> Labelling:
         features = self._describe(self._encoding.from_linear(raster.signals))
         self._som.update(features[:, *sample_pixels(inside, 8000)], epochs=4)
         labels = (nearest(features, self._som.prototypes) + 1) * inside

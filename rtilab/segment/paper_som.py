@@ -6,9 +6,9 @@ from minisom import MiniSom
 from rtilab.core.arrays import Array
 from rtilab.segment.batch_som import OnlineSom, grid_for
 from rtilab.segment.methods import Labelling, Preview
-from rtilab.segment.nearest import label_tiles, nearest
+from rtilab.segment.nearest import label_tiles, load_kernel, nearest
 from rtilab.segment.options import Options
-from rtilab.segment.paper import UnitsAsClasses, class_count, load_kernel
+from rtilab.segment.paper import UnitsAsClasses, class_count
 from rtilab.segment.sampling import sample_pixels
 from rtilab.stack.planes import Planes
 

@@ -50,6 +50,7 @@ class FrameStore:
             offset = self._offsets.get(index, len(self._offsets) * self._frame_bytes)
             file.seek(offset)
             file.write(frame.data.cast("B"))
+            file.flush()
             self._offsets[index] = offset
 
     def _spill_file(self) -> IO[bytes]:
@@ -67,17 +68,18 @@ class FrameStore:
             weakref.finalize(self, self._file.close)
         return self._file
 
-    def frame(self, index: int, rows: slice = slice(None), columns: slice = slice(None)) -> Array:
-        """Part of one frame. Do not write to it."""
+    def view(self, index: int) -> Array:
+        """One frame, to read and let go of: if it is on disk, the parts touched count as memory meanwhile."""
         if index in self._held:
-            return self._held[index][rows, columns]
-        top, bottom, step = rows.indices(self.shape[0])
-        band = np.empty((bottom - top, *self.shape[1:]), self.dtype)
+            return self._held[index]
         with self._lock:
             assert self._file is not None
-            self._file.seek(self._offsets[index] + top * self._frame_bytes // self.shape[0])
-            self._file.readinto(band.data.cast("B"))  # type: ignore[attr-defined]
-        return band[::step, columns]
+            return np.asarray(np.memmap(self._file, self.dtype, "r", self._offsets[index], self.shape))
+
+    def frame(self, index: int, rows: slice = slice(None), columns: slice = slice(None)) -> Array:
+        """Part of one frame. Do not write to it."""
+        part = self.view(index)[rows, columns]
+        return part if index in self._held else part.copy()
 
     def block(self, rows: slice, columns: slice = slice(None)) -> Array:
         """The same part of every frame, as one contiguous array with frames first."""

@@ -74,3 +74,10 @@ class Lights:
     def pick(self, indices: Sequence[int]) -> "Lights":
         per_light = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         return replace(self, **{name: value[list(indices)] for name, value in per_light.items()})  # type: ignore[arg-type]
+
+
+def halfway(directions: Array) -> Array:
+    """The normal that mirrors each light into the camera."""
+    sums = np.add(directions, [0, 0, 1])
+    unit: Array = sums / np.linalg.norm(sums, axis=-1, keepdims=True)
+    return unit

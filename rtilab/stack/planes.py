@@ -28,6 +28,11 @@ class Raster:
     """H × W × 3: the mean photograph; None for grey stacks."""
     lights: Lights
 
+    def points(self, ys: Array, xs: Array) -> "Raster":
+        """Single pixels, as one row."""
+        colour = None if self.colour is None else self.colour[None, ys, xs]
+        return Raster(self.signals[:, None, ys, xs], colour, self.lights)
+
 
 class Planes:
     """Grey planes of a region, in stored values. Frames may be added in any order, from any thread.
@@ -112,7 +117,14 @@ class Planes:
 
     def at(self, ys: Array, xs: Array) -> Array:
         """N × P stored values of single pixels."""
-        return np.stack([self.plane(index)[ys, xs] for index in self.indices])
+        window = self._window(ALL, ALL)
+        return np.stack([self._store.view(index)[window][ys, xs] for index in self.indices])
+
+    def points(self, ys: Array, xs: Array) -> Raster:
+        """Single pixels, as one row."""
+        sums = None if self._colour_sum is None else self._colour_sum[self._window(ALL, ALL)][None, ys, xs]
+        colour = None if sums is None else self._mean_colour(sums)
+        return Raster(self.linear(self.at(ys, xs))[:, None], colour, self.lights)
 
     def linear(self, stored: Array) -> Array:
         """Linear light of stored values whose first axis is the frames, with gains divided out."""
@@ -134,11 +146,18 @@ class Planes:
             return None
         from rtilab.stack.pixels import shrink
 
-        mean = shrink(self._colour_sum[self._window(rows, columns)], factor)
-        mean /= np.float32(len(self.indices) * full_scale(self.info.dtype))
-        if self.encoding.curve is None:
-            return mean
-        return self.encoding.to_linear((mean * 65535 + 0.5).astype(np.uint16))
+        sums = self._colour_sum[self._window(rows, columns)]
+        return self._mean_colour(sums if factor == 1 else shrink(sums, factor))
+
+    def _mean_colour(self, sums: Array) -> Array:
+        white = len(self.indices) * full_scale(self.info.dtype)
+        if sums.dtype.kind == "u" and white < sums.size and white < 1 << 16:
+            return self._linear_of_mean(np.arange(white + 1, dtype=np.float32) / np.float32(white)).take(sums)
+        return self._linear_of_mean(sums.astype(np.float32) / np.float32(white))
+
+    def _linear_of_mean(self, mean: Array) -> Array:
+        is_linear = self.encoding.curve is None
+        return mean if is_linear else self.encoding.to_linear((mean * 65535 + 0.5).astype(np.uint16))
 
     def raster(self, factor: int = 1, rows: slice = ALL, columns: slice = ALL) -> Raster:
         if factor == 1:

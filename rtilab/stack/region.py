@@ -52,12 +52,16 @@ def region_in_frame(given: RegionLike | None, width: int, height: int) -> Region
     return region
 
 
-def read_mask(path: Path, width: int, height: int) -> Array:
-    """True where a frame-sized image is nearer its brightest value than black."""
+def read_frame_sized(path: Path, width: int, height: int) -> Array:
     info = inspect_image(path)
     if (info.width, info.height) != (width, height):
         raise RtilabError(f"{path} is {info.width} × {info.height}, but the frames are {width} × {height}")
-    image = read_image(path)
+    return read_image(path)
+
+
+def read_mask(path: Path, width: int, height: int) -> Array:
+    """True where a frame-sized image is nearer its brightest value than black."""
+    image = read_frame_sized(path, width, height)
     level: Array = image.max(axis=2) if image.ndim == 3 else image
     if not level.any():
         raise RtilabError(f"{path} is black everywhere; paint the area to keep white")

@@ -1,73 +1,96 @@
-"""Group the units of a batch SOM by which of them occur near each other in the picture."""
+"""The steps of the method, in order. docs/materials.md explains them."""
 
 import numpy as np
 
 from rtilab.core.arrays import Array
-from rtilab.core.threads import row_bands, thread_map
-from rtilab.segment.batch_som import OnlineSom
+from rtilab.core.errors import RtilabError
+from rtilab.core.progress import report
+from rtilab.segment.materials.advice import lighting_advice
+from rtilab.segment.materials.classifier import Maps
+from rtilab.segment.materials.discovery import learn_classes
+from rtilab.segment.materials.features import Describer, recipe_for
+from rtilab.segment.materials.full_size import label_full_size
+from rtilab.segment.materials.levels import Level, best_level, overview_factor, shrunk_mask
+from rtilab.segment.materials.model import MaterialModel, bands_of, load_model
+from rtilab.segment.materials.preview import MaterialPreview
+from rtilab.segment.materials.spheres import without_spheres
+from rtilab.segment.materials.teaching import read_painted, spread_paint
+from rtilab.segment.materials.tiles import label_in_tiles
 from rtilab.segment.methods import Labelling
-from rtilab.segment.nearest import nearest
+from rtilab.segment.nearest import load_kernel
 from rtilab.segment.options import Options
-from rtilab.segment.paper import load_kernel
-from rtilab.segment.sampling import sample_pixels
-from rtilab.stack.pictures import factor_for_side
 from rtilab.stack.planes import Planes, Raster
 
-GRID = (12, 12)
+# What smoothing and unmixing can reach, in pixels of the working level.
+TILE_MARGIN = 12
 
 prepare = load_kernel
-
-
-def _features(raster: Raster, floor: float) -> Array:
-    """Moments of the signal, which do not depend on the order of the lights, and chroma."""
-    light = raster.signals + floor
-    features = [np.log(light).mean(0), np.log(light.mean(0)), np.log((light**2).mean(0)) / 2]
-    if raster.colour is not None:
-        red, green, blue = np.moveaxis(np.log(raster.colour + floor), -1, 0)
-        features += [3 * (red - green), 3 * (blue - green)]
-    return np.stack(features)
-
-
-def _group_units(units: Array, inside: Array, classes: int | None) -> Array:
-    count = GRID[0] * GRID[1]
-    together = np.full((count, count), 1e-6)
-    for offset in (5, 9):
-        for unit, keep in ((units, inside), (units.T, inside.T)):
-            both = keep[offset:] & keep[:-offset]
-            np.add.at(together, (unit[offset:][both], unit[:-offset][both]), 1)
-    together += together.T
-    weight = np.sqrt(together.sum(1))
-    values, vectors = np.linalg.eigh(together / np.outer(weight, weight))
-    classes = classes or min(int((values > 0.5).sum()), 8)
-    embedding = (vectors / weight[:, None])[:, -classes:].T.astype(np.float32)
-    grouping = OnlineSom((1, classes), 0.1)
-    grouping.update(embedding[:, units[inside]], epochs=10)
-    return nearest(embedding, grouping.prototypes)
-
-
-class _Map:
-    def __init__(self, options: Options) -> None:
-        self.options, self.som = options, OnlineSom(GRID, 0.7)
-
-    def update(self, raster: Raster, inside: Array, frames: list[int], epochs: int = 2) -> Labelling:
-        self.floor = 0.02 * float(raster.signals.mean()) + 1e-9
-        features = _features(raster, self.floor)
-        self.som.update(features[:, *sample_pixels(inside, 10_000, self.options.seed)], epochs)
-        self.groups = _group_units(nearest(features, self.som.prototypes), inside, self.options.classes)
-        return Labelling(self.classify(raster) * inside, int(self.groups.max()) + 1)
-
-    def classify(self, raster: Raster) -> Array:
-        return (self.groups + 1).astype(np.uint8)[nearest(_features(raster, self.floor), self.som.prototypes)]
+preview = MaterialPreview
 
 
 def label(planes: Planes, inside: Array, options: Options) -> Labelling:
-    factor, fitted = factor_for_side(planes.shape, 384), _Map(options)
-    coarse = fitted.update(planes.raster(factor), inside[::factor, ::factor], planes.indices, epochs=10)
-    bands = thread_map(
-        lambda rows: fitted.classify(planes.raster(1, rows)), row_bands(*planes.shape), "Labelling"
+    report("Finding materials", 0, 1)
+    factor = overview_factor(planes.shape)
+    raster = planes.raster(factor)
+    inside, notes = without_spheres(raster, factor, inside)
+    small = shrunk_mask(inside, factor)
+    notes += lighting_advice(raster.signals[:, ::3, ::3][:, small[::3, ::3]], raster.lights)
+    if options.model:
+        model = load_model(options.model)
+        model.check(raster.lights, planes.has_colour)
+    else:
+        model = _learn(planes, raster, inside, small, options)
+    describer, is_open = Describer(model.recipe, raster.lights), bool(options.model or options.teach)
+    if model.factor == factor:
+        maps = model.classifier.label(describer.of_raster(raster), small, mark_unknown=is_open)
+    else:
+        maps = _label_level(planes, inside, describer, model, is_open)
+    if model.factor > 1:
+        maps = label_full_size(planes, inside, describer, maps.labels, model.factor)
+    count = model.classifier.units.class_count
+    if options.classes and count < options.classes and not is_open:
+        notes += (f"the pixels fall into only {count} of the {options.classes} classes asked for",)
+    details: dict[str, object] = {"working_level": model.factor, "units": len(model.classifier.units)}
+    has_unknown = int(maps.labels.max()) > count
+    return Labelling(
+        maps.labels, count + has_unknown, notes, details, maps.confidence, maps.anomaly, model, has_unknown
     )
-    return Labelling(np.concatenate(bands) * inside, coarse.count)
 
 
-def preview(planes: Planes, options: Options) -> _Map:
-    return _Map(options)
+def _learn(planes: Planes, raster: Raster, inside: Array, small: Array, options: Options) -> MaterialModel:
+    describer = Describer(recipe_for(raster, small, options.by), raster.lights)
+    features, factor = describer.of_raster(raster), overview_factor(planes.shape)
+    if options.teach:
+        painted = _painted_boxes(planes, small, factor, options)
+        level = Level(
+            factor, features, spread_paint(features, small, painted, describer.colour_features, options.seed)
+        )
+    else:
+        level = best_level(planes, inside, describer, features, options)
+    classifier = learn_classes(level.features, level.found)
+    return MaterialModel(classifier, describer.recipe, bands_of(raster.lights), level.factor)
+
+
+def _painted_boxes(planes: Planes, small: Array, factor: int, options: Options) -> Array:
+    assert options.teach
+    strokes = read_painted(options.teach, planes.info)
+    painted = np.zeros(small.shape, np.uint8)
+    for each in range(1, int(strokes.max()) + 1):
+        boxes = shrunk_mask(strokes[planes.region.slices] == each, factor) & small
+        painted[boxes] = each
+    if missing := sorted(set(range(1, int(strokes.max()) + 1)) - set(np.unique(painted).tolist())):
+        raise RtilabError(f"{options.teach}: class {missing[0]} has no paint of its own inside the region")
+    return painted
+
+
+def _label_level(
+    planes: Planes, inside: Array, describer: Describer, model: MaterialModel, is_open: bool
+) -> Maps:
+    factor, small = model.factor, shrunk_mask(inside, model.factor)
+
+    def label_tile(rows: slice, columns: slice) -> Maps:
+        window = (slice(part.start * factor, part.stop * factor) for part in (rows, columns))
+        features = describer.of_planes(planes, factor, *window)
+        return model.classifier.label(features, small[rows, columns], mark_unknown=is_open)
+
+    return label_in_tiles(small.shape, TILE_MARGIN, label_tile, "Labelling")

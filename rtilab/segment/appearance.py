@@ -1,0 +1,86 @@
+"""A class's colour, gloss and roughness, in a conservator's terms."""
+
+import colorsys
+from dataclasses import dataclass
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+from rtilab.stack.encoding import to_display
+from rtilab.stack.lights import halfway
+from rtilab.stack.planes import Raster
+
+ROUGHNESSES = np.geomspace(0.04, 0.9, 28)
+SHADOW_COSINE = 0.25
+# Gloss can be told from paint only if the lights meet the surface both near and far from the mirror angle.
+NEAREST_HALF_ANGLE, LEAST_HALF_ANGLE_SPAN = 20, 12
+GLOSS_WORDS = ((0.12, "matte"), (0.35, "satin"), (0.6, "semi-gloss"), (np.inf, "glossy"))
+HUE_WORDS = ((15, "red"), (42, "orange"), (70, "yellow"), (165, "green"), (195, "cyan"), (260, "blue"), (335, "purple"), (361, "red"))  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Appearance:
+    colour: str
+    """sRGB, as the class would photograph under a lamp overhead, without highlights' full weight."""
+    gloss: float | None
+    """The share of the light in the mirror direction that is gloss, from 0 to 1."""
+    roughness: float | None
+    """The width of the highlight, as GGX alpha. None for a matte surface."""
+    description: str
+
+
+def _colour_word(rgb: Array) -> str:
+    hue, saturation, value = colorsys.rgb_to_hsv(*(rgb / 255))
+    if saturation < 0.15 or value < 0.1:
+        return next(word for top, word in ((0.15, "black"), (0.4, "dark grey"), (0.65, "grey"), (0.9, "light grey"), (2, "white")) if value < top)  # fmt: skip
+    word = next(word for top, word in HUE_WORDS if 360 * hue < top)
+    if word == "orange" and (value < 0.7 or saturation < 0.4):
+        word = "brown" if value < 0.7 else "beige"
+    return (
+        f"dark {word}"
+        if value < 0.35
+        else f"pale {word}"
+        if saturation < 0.3 and value > 0.6 and word != "beige"
+        else word
+    )
+
+
+def _fit_lobe(signals: Array, directions: Array) -> tuple[float | None, float | None]:
+    """Lambert plus one GGX lobe, fitted to the median reflectance at each angle from the mirror direction."""
+    from rtilab.shape.solver import solve
+
+    normals = solve(signals, directions).normals
+    facing, mirrored = directions @ normals.T, halfway(directions) @ normals.T
+    is_lit = facing > SHADOW_COSINE
+    reflectance, facing = signals[is_lit] / facing[is_lit], facing[is_lit]
+    steps = (np.degrees(np.arccos(mirrored[is_lit].clip(-1, 1))) / 2).astype(int)
+    seen = np.flatnonzero(np.bincount(steps) >= 8)
+    if not len(seen) or 2 * seen[0] > NEAREST_HALF_ANGLE or 2 * np.ptp(seen) < LEAST_HALF_ANGLE_SPAN:
+        return None, None
+    levels, cosines = np.array(
+        [[np.median(each[steps == step]) for step in seen] for each in (reflectance, facing)]
+    )
+    levels = levels.clip(1e-3 * levels.max() + 1e-12)
+    fits = []
+    for alpha in ROUGHNESSES:
+        lobe = (alpha**2 / (np.cos(np.radians(2 * seen + 1)) ** 2 * (alpha**2 - 1) + 1)) ** 2 / cosines
+        terms = np.column_stack([np.ones(len(seen)), lobe]) / levels[:, None]
+        diffuse, peak = parts = np.linalg.lstsq(terms, np.ones(len(seen)))[0].clip(0)
+        fits.append((np.sum((terms @ parts - 1) ** 2), peak / (diffuse + peak + 1e-12), alpha))
+    _, gloss, alpha = min(fits)
+    return round(float(gloss), 2), round(float(alpha), 2) if gloss >= GLOSS_WORDS[0][0] else None
+
+
+def appearance_of(pixels: Raster, primaries: Array, *, measure_gloss: bool) -> Appearance:
+    """From a sample of one class's pixels."""
+    signals, directions = pixels.signals.reshape(len(pixels.signals), -1), pixels.lights.directions
+    if pixels.colour is None:
+        linear = np.full(3, np.median(signals.mean(axis=0)))
+    else:
+        linear = np.median(pixels.colour.reshape(-1, 3), axis=0) @ primaries
+    rgb = to_display(linear / max(float(directions[:, 2].mean()), 0.1))
+    gloss, roughness = (
+        _fit_lobe(signals, directions) if measure_gloss and len(directions) >= 6 else (None, None)
+    )
+    finish = [] if gloss is None else [next(word for top, word in GLOSS_WORDS if gloss < top)]
+    return Appearance(f"#{bytes(rgb).hex()}", gloss, roughness, ", ".join([_colour_word(rgb), *finish]))

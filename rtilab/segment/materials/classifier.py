@@ -1,0 +1,85 @@
+"""Known classes, ready to label pixels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+from rtilab.segment.batch_som import OnlineSom
+from rtilab.segment.materials.metric import class_directions, project
+from rtilab.segment.materials.neighbours import thinned
+from rtilab.segment.materials.smoothing import decide, unmix_borders
+from rtilab.segment.materials.units import FEWEST_PIXELS, Scores, Units, shape_units
+from rtilab.segment.spots import ODD_LEVEL
+
+PIXELS_PER_CLASS = 8000
+LEAST_ODD_MISFIT = 120.0
+FULL_CONFIDENCE_MARGIN = 8.0
+
+
+@dataclass(frozen=True, eq=False)
+class Maps:
+    """All uint8 and of one shape."""
+
+    labels: Array
+    confidence: Array
+    anomaly: Array
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter((self.labels, self.confidence, self.anomaly))
+
+
+def sample_classes(labels: Array, most: int = PIXELS_PER_CLASS) -> Array:
+    """Flat indices of up to `most` pixels of each label above 0."""
+    return np.concatenate(
+        [thinned(np.flatnonzero(labels == k), most) for k in range(1, int(labels.max()) + 1)]
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    projection: Array
+    units: Units
+    linear_projection: Array
+    """Separates the classes in exp(features), where light adds."""
+    odd_misfit: float
+
+    @classmethod
+    def fit(cls, features: Array, classes: Array, units_each: int) -> "Classifier":
+        """From D × P features whose classes run from 0."""
+        count = int(classes.max()) + 1
+        projection = class_directions(features, classes)
+        coordinates = project(projection, features)
+        owners = np.zeros(len(classes), np.intp)
+        for each in np.unique(classes):
+            own = coordinates[:, classes == each]
+            som = OnlineSom((1, min(units_each, 1 + own.shape[1] // (5 * FEWEST_PIXELS))), 0.3)
+            owners[classes == each] = each * units_each + shape_units(own, som.update(own, epochs=3), 3)[1]
+        units = Units.fit(coordinates, owners, np.repeat(np.arange(count), units_each))
+        odd_misfit = max(4 * float(np.quantile(units.score(coordinates).misfits, 0.99)), LEAST_ODD_MISFIT)
+        return cls(
+            projection, units, class_directions(np.exp(features), classes)[: max(count - 1, 1)], odd_misfit
+        )
+
+    def score(self, features: Array) -> Scores:
+        return self.units.score(project(self.projection, features))
+
+    def label(self, features: Array, inside: Array, *, mark_unknown: bool = False) -> Maps:
+        """With `mark_unknown`, areas that fit no class get the label after the last."""
+        scores = self.score(features)
+        evidence = scores.evidence()
+        if mark_unknown:
+            unknown = evidence.max(axis=0) + 4 * np.log(scores.misfits / self.odd_misfit + 1e-6)
+            evidence = np.vstack([evidence, unknown])
+        labels, margins = decide(evidence.reshape(-1, *inside.shape), inside)
+        points = project(self.linear_projection, np.exp(features)).T.reshape(*inside.shape, -1)
+        return self.maps(unmix_borders(points, labels), margins, scores)
+
+    def maps(self, labels: Array, margins: Array, scores: Scores) -> Maps:
+        # Ordinary pixels get exactly 0, which keeps the file small.
+        oddness = (scores.misfits.reshape(labels.shape) / np.float32(self.odd_misfit) - 0.25) * (
+            ODD_LEVEL / 0.75
+        )
+        layers = margins * np.float32(255 / FULL_CONFIDENCE_MARGIN), oddness
+        return Maps(labels, *(layer.clip(0, 255).astype(np.uint8) * (labels > 0) for layer in layers))

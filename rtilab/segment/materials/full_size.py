@@ -1,0 +1,97 @@
+"""Decide every pixel of the full frame from its own signal, guided by a map made at a coarser level.
+
+Near a coarse border, the classes on both sides compete on equal terms. Elsewhere another class needs far more
+evidence than relief and noise ever gave it there, which a hairline scratch has.
+"""
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+from rtilab.core.jit import kernel
+from rtilab.segment.materials.classifier import Classifier, Maps, sample_classes
+from rtilab.segment.materials.features import Describer
+from rtilab.segment.materials.smoothing import decide
+from rtilab.segment.materials.tiles import label_in_tiles
+from rtilab.stack.planes import Planes
+
+SAMPLED_PIXELS = 24_000
+UNITS_IN_ALL = 10
+# Evidence for a class that fills the 3 × 3 coarse pixels around, over one that is barely there.
+GUIDANCE = 9.0
+LEAST_BARRIER = 8.0
+
+
+@kernel
+def _add_guidance(
+    evidence: Array, presence: Array, barriers: Array, top: int, left: int, factor: int
+) -> None:
+    """Interpolates `presence`, which has one extra coarse pixel on every side."""
+    count, height, width = evidence.shape
+    first, last = left // factor, (left + width - 1) // factor + 3
+    between = np.empty(last - first, np.float32)
+    cells, fractions = np.empty(width, np.uint32), np.empty(width, np.float32)
+    for x in range(width):
+        place = (left + x + 0.5) / factor + 0.5
+        cells[x], fractions[x] = int(place) - first, place - int(place)
+    for k in range(count):
+        barrier = np.float32(barriers[k])
+        for y in range(height):
+            place = (top + y + 0.5) / factor + 0.5
+            above, below = presence[k, int(place), first:last], presence[k, int(place) + 1, first:last]
+            for i in range(len(between)):
+                between[i] = above[i] + (place - int(place)) * (np.float32(below[i]) - above[i])
+            row = evidence[k, y]
+            for x in range(width):
+                here = between[cells[x]] + fractions[x] * (between[cells[x] + 1] - between[cells[x]])
+                row[x] += here * np.float32(GUIDANCE / 9) if here > 0 else -barrier
+
+
+def _presence(labels: Array, present: Array) -> Array:
+    """How many of the 3 × 3 pixels around each belong to each class."""
+    own = (np.pad(labels, 2, mode="edge") == present[:, None, None]).astype(np.uint8)
+    rows = own[:, :-2] + own[:, 1:-1] + own[:, 2:]
+    counts: Array = rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]
+    return counts
+
+
+def label_full_size(planes: Planes, inside: Array, describer: Describer, coarse: Array, factor: int) -> Maps:
+    present = np.unique(coarse[coarse > 0])
+    presence = _presence(coarse, present)
+    classifier, barriers = _refit(planes, describer, coarse, presence[:, 1:-1, 1:-1], present, factor)
+    names = np.append(0, present).astype(np.uint8)
+
+    def label(rows: slice, columns: slice) -> Maps:
+        mask = inside[rows, columns]
+        scores = classifier.score(describer.of_planes(planes, 1, rows, columns))
+        evidence = scores.evidence().reshape(-1, *mask.shape)
+        _add_guidance(evidence, presence, barriers, rows.start, columns.start, factor)
+        labels, margins = decide(evidence, mask, rounds=2)
+        return classifier.maps(labels if names[-1] == len(present) else names[labels], margins, scores)
+
+    return label_in_tiles(planes.shape, 4, label, "Labelling")
+
+
+def _refit(
+    planes: Planes, describer: Describer, coarse: Array, presence: Array, present: Array, factor: int
+) -> tuple[Classifier, Array]:
+    """Single pixels are noisier than boxes of them, so they need units, and barriers, of their own."""
+    teaching = np.zeros_like(coarse)
+    for index, label in enumerate(present):
+        own = coarse == label
+        inner = own & (presence[index] == 9)
+        teaching[inner if 4 * inner.sum() > own.sum() else own] = index + 1
+    each = max(SAMPLED_PIXELS // len(present), 4000)
+    boxes = sample_classes(teaching, each)
+    sizes = np.bincount(teaching.ravel()[boxes])
+    boxes = np.sort(np.repeat(boxes, np.minimum(each // sizes[teaching.ravel()[boxes]], factor**2)))
+    offsets = np.random.default_rng(0).integers(0, factor, (2, len(boxes)))
+    ys, xs = np.minimum(
+        np.array(np.unravel_index(boxes, coarse.shape)) * factor + offsets,
+        np.array(planes.shape)[:, None] - 1,
+    )
+    features, classes = describer.of_raster(planes.points(ys, xs))[:, 0], teaching.ravel()[boxes] - 1
+    classifier = Classifier.fit(features, classes, max(UNITS_IN_ALL // len(present), 3))
+    evidence = classifier.score(features).evidence()
+    temptation = evidence - evidence[classes, np.arange(len(classes))]
+    barriers = 1.5 * np.quantile(temptation, 0.999, axis=1) - GUIDANCE
+    return classifier, np.maximum(barriers, LEAST_BARRIER - GUIDANCE).clip(0).astype(np.float32)

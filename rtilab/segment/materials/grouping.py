@@ -1,0 +1,76 @@
+"""Merge units into classes, weakest border first."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+from rtilab.segment.materials.borders import Borders
+from rtilab.segment.options import MAX_CLASSES
+
+G = dict(tau=1.25, taulo=0.9, small=0.004, gam=0.5)
+SOLID = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    classes: Array
+    """Each unit's class, from 0: the pinned ones, then largest first; -1 for the units of oddities too small to be a class."""
+    weakest: float
+    """The strength of the weakest border left."""
+    solidity: Array
+    """Of each class; see `Borders.solidity`."""
+
+    @property
+    def is_resolved(self) -> bool:
+        """Whether there are several classes, all of them solid and with real borders."""
+        return len(self.solidity) > 1 and self.solidity.min() > SOLID and self.weakest > G["tau"]
+
+    def beats(self, coarser: "Grouping") -> bool:
+        """Whether this grouping, found at a finer level, is the better one."""
+        if len(self.solidity) == 1:
+            return False
+        if len(coarser.solidity) == 1:
+            return True
+        is_as_full = len(self.solidity) >= len(coarser.solidity) or coarser.solidity.max() < 0.75
+        return is_as_full and self.weakest > coarser.weakest
+
+
+def group_units(borders: Borders, wanted: int | None, pins: Array | None = None) -> Grouping:
+    """Into `wanted` classes, or as many as have real borders. Units with the same pin ≥ 0 form one class."""
+    count = len(borders.shares)
+    groups = np.where(borders.shares > 0, np.arange(count), -1)
+    alive = borders.shares > 0
+    pins = np.full(count, -1) if pins is None else pins
+    strength = np.full((count, count), np.inf)
+
+    def measure(first: Array, second: Array) -> None:
+        values = borders.strengths(first, second)
+        both_pinned = (pins[first] >= 0) & (pins[second] >= 0)
+        values[both_pinned] = np.where(pins[first] == pins[second], -99, 99)[both_pinned]
+        strength[first, second] = strength[second, first] = values
+
+    measure(*np.nonzero(np.triu(np.outer(alive, alive), 1)))
+    while alive.sum() > (wanted or 1):
+        shares = borders.shares
+        into, other = np.unravel_index(strength.argmin(), strength.shape)
+        large = (shares >= G["small"]) | (pins >= 0)
+        would_leave_too_few = large.sum() <= (wanted or 0) and large[into] and large[other]
+        is_oddity = strength[into, other] > (G["taulo"] if wanted else G["tau"]) or would_leave_too_few
+        if is_oddity:
+            # Every border left is real, so it is the least important group that has to go.
+            distinctness = G["gam"] * np.minimum(strength.min(axis=1), 4) if wanted else 0
+            other = np.where(alive & (pins < 0), np.log(shares + 1e-12) + distinctness, np.inf).argmin()
+            if not wanted and (large[other] or not alive[other]) and alive.sum() < MAX_CLASSES:
+                break
+            into = strength[other].argmin()
+        groups[groups == other] = -1 if is_oddity and shares[other] < 5 * G["small"] else into
+        borders.merge(int(into), int(other))
+        pins = np.where(np.arange(count) == into, max(pins[into], pins[other]), pins)
+        alive[other], strength[other], strength[:, other] = False, np.inf, np.inf
+        rest = np.flatnonzero(alive & (np.arange(count) != into))
+        measure(np.full(len(rest), into), rest)
+    order = np.lexsort((-borders.shares, np.where(pins < 0, count, pins), ~alive))[: alive.sum()]
+    ranks = np.full(count + 1, -1)
+    ranks[order] = np.arange(len(order))
+    return Grouping(ranks[groups], float(strength.min()), borders.solidity[order])

@@ -1,0 +1,102 @@
+"""Choose how far to shrink the frames, and learn the classes there.
+
+Materials show best where their borders are a pixel or two wide and their grain has averaged out. That is
+usually the whole region at about 300 pixels a side. Where it shows nothing, or things too thin to resolve,
+patches are tried at finer levels.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+from rtilab.core.threads import thread_map
+from rtilab.segment.materials.discovery import Discovery, MaterialMap
+from rtilab.segment.materials.features import Describer
+from rtilab.segment.materials.neighbours import thinned
+from rtilab.segment.options import Options
+from rtilab.stack.planes import Planes
+
+OVERVIEW_PIXELS = 110_000
+LEVEL_STEP = 4
+PATCHES, PATCH_SIDE, GUTTER = 9, 112, 10
+
+
+def overview_factor(shape: tuple[int, int]) -> int:
+    return math.ceil(math.sqrt(shape[0] * shape[1] / OVERVIEW_PIXELS))
+
+
+def shrunk_mask(inside: Array, factor: int) -> Array:
+    """Boxes that lie wholly inside, or if there is none, those that reach inside."""
+    if factor == 1:
+        return inside
+    for combine in (np.logical_and, np.logical_or):
+        small = inside
+        for axis in (0, 1):
+            boxes = [np.moveaxis(small, axis, 0)[offset::factor] for offset in range(factor)]
+            small = boxes[0].copy()
+            for box in boxes[1:]:
+                combine(small[: len(box)], box, out=small[: len(box)])
+            small = np.ascontiguousarray(np.moveaxis(small, 0, axis))
+        if small.any():
+            break
+    return small
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    factor: int
+    features: Array
+    """Of the whole region at the overview, and of patches side by side at finer levels."""
+    found: Discovery
+
+
+def best_level(
+    planes: Planes, inside: Array, describer: Describer, overview: Array, options: Options
+) -> Level:
+    def discover(factor: int, features: Array, mask: Array) -> Level:
+        som = MaterialMap(mask, options.classes, describer.colour_features, options.seed)
+        return Level(factor, features, som.update(features))
+
+    factor = overview_factor(planes.shape)
+    best = first = discover(factor, overview, shrunk_mask(inside, factor))
+    while factor > 1 and options.classes != 1 and not best.found.grouping.is_resolved:
+        factor = math.ceil(factor / LEVEL_STEP) if factor > 1.5 * LEVEL_STEP else 1
+        patches, mask = _patches(planes, inside, describer, factor, _places(first))
+        if mask.any() and (finer := discover(factor, patches, mask)).found.grouping.beats(
+            best.found.grouping
+        ):
+            best = finer
+    return best
+
+
+def _places(level: Level) -> Array:
+    """Full-size pixels to look at more closely: on the borders of each class in turn."""
+    labels = level.found.labels
+    is_border = (labels != np.roll(labels, 1, 0)) | (labels != np.roll(labels, 1, 1))
+    present = np.unique(labels[labels > 0])
+    candidates = np.where(is_border, labels, 0) if len(present) > 1 else labels
+    each = -(-PATCHES // len(present))
+    chosen = np.concatenate([thinned(np.flatnonzero(candidates == label), each) for label in present])
+    return np.column_stack(np.unravel_index(chosen, labels.shape)) * level.factor
+
+
+def _patches(
+    planes: Planes, inside: Array, describer: Describer, factor: int, places: Array
+) -> tuple[Array, Array]:
+    if inside.size <= 2.5 * OVERVIEW_PIXELS * factor**2:
+        return describer.of_planes(planes, factor), shrunk_mask(inside, factor)
+    sides = np.minimum(PATCH_SIDE * factor, planes.shape)
+
+    def cut(place: Array) -> tuple[Array, Array]:
+        corner = np.clip(place - sides // 2, 0, planes.shape - sides)
+        rows, columns = map(slice, corner, corner + sides)
+        features, mask = (
+            describer.of_planes(planes, factor, rows, columns),
+            shrunk_mask(inside[rows, columns], factor),
+        )
+        return np.pad(features, [(0, 0), (0, 0), (0, GUTTER)]), np.pad(mask, [(0, 0), (0, GUTTER)])
+
+    features, masks = zip(*thread_map(cut, places), strict=True)
+    return np.concatenate(features, axis=2), np.concatenate(masks, axis=1)

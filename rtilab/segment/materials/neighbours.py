@@ -1,0 +1,56 @@
+"""Statistics of pixels and of their neighbours."""
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+from rtilab.core.jit import kernel
+
+
+def pixel_pairs(inside: Array, offsets: tuple[int, ...], most: int) -> tuple[Array, Array]:
+    """Flat indices of up to about `most` pairs that lie an offset apart, across or down."""
+    width = inside.shape[1]
+    heres, theres = [], []
+    for offset in offsets:
+        for step, near, far in (
+            (offset, np.s_[:, :-offset], np.s_[:, offset:]),
+            (offset * width, np.s_[:-offset], np.s_[offset:]),
+        ):
+            both = np.zeros_like(inside)
+            both[near] = inside[near] & inside[far]
+            heres.append(thinned(np.flatnonzero(both), most // (2 * len(offsets))))
+            theres.append(heres[-1] + step)
+    return np.concatenate(heres), np.concatenate(theres)
+
+
+def thinned(indices: Array, most: int) -> Array:
+    """At most `most`, spread evenly but off any regular grid, which could fall in step with ridges."""
+    if len(indices) <= most:
+        return indices
+    places = np.arange(most)
+    return indices[((places + places**2 * 0.6180339887 % 1) * (len(indices) / most)).astype(np.intp)]
+
+
+@kernel
+def _add_moments(vectors: Array, keys: Array, moments: Array) -> None:
+    depth = vectors.shape[1]
+    for pixel in range(len(keys)):
+        vector, moment = vectors[pixel], moments[keys[pixel]]
+        for i in range(depth):
+            row, value = moment[i], np.float64(vector[i])
+            for j in range(depth):
+                row[j] += value * vector[j]
+
+
+def moments_by_key(vectors: Array, keys: Array, count: int) -> Array:
+    """For each key, the sum of v vᵀ over its D × P vectors with a 1 appended: squares, sums and count."""
+    extended = np.ones((vectors.shape[1], len(vectors) + 1), np.float32)
+    extended[:, :-1] = vectors.T
+    moments = np.zeros((count, len(vectors) + 1, len(vectors) + 1))
+    _add_moments(extended, keys.astype(np.intp), moments)
+    return moments
+
+
+def means_and_covariances(moments: Array) -> tuple[Array, Array]:
+    scaled = moments / np.maximum(moments[..., -1:, -1:], 1e-9)
+    means = scaled[..., :-1, -1]
+    return means, scaled[..., :-1, :-1] - means[..., :, None] * means[..., None, :]

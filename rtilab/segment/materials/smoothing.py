@@ -1,0 +1,110 @@
+"""Let a pixel's neighbours have a say in its class."""
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+from rtilab.core.jit import kernel
+
+S = dict(cap=6.0, w=6.0, rounds=3, mix=0.3)
+
+
+@kernel
+def _vote(evidence: Array, labels: Array, radius: int, weight: float, chosen: Array, margins: Array) -> None:
+    count, height, width = evidence.shape
+    columns = np.zeros((count, width + 2 * radius), np.float32)
+    votes = np.empty(width, np.float32)
+    best, second = np.empty(width, np.float32), np.empty(width, np.float32)
+    share = np.float32(weight / (2 * radius + 1) ** 2)
+    for y in range(-radius, height):
+        for k in range(count):
+            column, label = columns[k, radius : radius + width], np.uint8(k + 1)
+            for row, sign in ((y + radius, np.float32(1)), (y - radius - 1, np.float32(-1))):
+                if 0 <= row < height:
+                    source = labels[row]
+                    for x in range(width):
+                        column[x] += sign if source[x] == label else np.float32(0)
+        if y < 0:
+            continue
+        best[:], second[:] = -1e30, -1e30
+        winner, margin, before = chosen[y], margins[y], labels[y]
+        for k in range(count):
+            own, label = evidence[k, y], np.uint8(k + 1)
+            votes[:] = 0
+            for shift in range(2 * radius + 1):
+                column = columns[k, shift : shift + width]
+                for x in range(width):
+                    votes[x] += column[x]
+            for x in range(width):
+                score = own[x] + share * votes[x]
+                wins = score > best[x]
+                second[x] = best[x] if wins else score if score > second[x] else second[x]
+                best[x] = score if wins else best[x]
+                winner[x] = label if wins else winner[x]
+        for x in range(width):
+            margin[x] = best[x] - second[x]
+            winner[x] = winner[x] if before[x] else np.uint8(0)
+
+
+def vote(evidence: Array, labels: Array, radius: int, weight: float) -> tuple[Array, Array]:
+    """Add to K × H × W evidence `weight` times each class's share of the window, and choose again.
+
+    Labels run from 1, and 0 stays 0. Also returns by how much each winner won.
+    """
+    chosen, margins = np.zeros(labels.shape, np.uint8), np.empty(labels.shape, np.float32)
+    _vote(evidence, np.ascontiguousarray(labels, np.uint8), radius, float(weight), chosen, margins)
+    return chosen, margins
+
+
+def decide(evidence: Array, inside: Array, rounds: int = 0) -> tuple[Array, Array]:
+    """Labels and margins. Evidence is capped, in place, so that a clear majority can outvote one pixel."""
+    evidence -= evidence.max(axis=0)
+    np.maximum(evidence, np.float32(-S["cap"]), out=evidence)
+    labels, margins = vote(evidence, inside, 0, 0)
+    for _ in range(rounds or S["rounds"]):
+        labels, margins = vote(evidence, labels, 2, S["w"])
+    return labels, margins
+
+
+@kernel
+def _unmix(points: Array, labels: Array, count: int, loyalty: float, chosen: Array) -> None:
+    height, width, depth = points.shape
+    # 1 on a border, 2 inside a class. Inner pixels are the better sample of a pure material.
+    depth_in = np.full((height, width), 2, np.uint8)
+    for y in range(height):
+        for x in range(width):
+            for v, u in ((min(y + 1, height - 1), x), (y, min(x + 1, width - 1))):
+                if labels[v, u] != labels[y, x] and labels[v, u] and labels[y, x]:
+                    depth_in[y, x] = depth_in[v, u] = 1
+    sums, weights, votes = np.empty((count + 1, depth)), np.empty(count + 1), np.empty(count + 1)
+    for y in range(height):
+        for x in range(width):
+            if depth_in[y, x] == 2:
+                continue
+            sums[:], weights[:], votes[:] = 0, 0, 0
+            for v in range(max(y - 4, 0), min(y + 5, height)):
+                for u in range(max(x - 4, 0), min(x + 5, width)):
+                    weight = 1.0 if depth_in[v, u] == 2 else 0.05
+                    weights[labels[v, u]] += weight
+                    votes[labels[v, u]] += abs(v - y) <= 1 and abs(u - x) <= 1
+                    for d in range(depth):
+                        sums[labels[v, u], d] += weight * points[v, u, d]
+            least = np.inf
+            for label in range(1, count + 1):
+                if votes[label]:
+                    cost = -loyalty * votes[label]
+                    for d in range(depth):
+                        cost += (points[y, x, d] - sums[label, d] / weights[label]) ** 2
+                    if cost < least:
+                        least, chosen[y, x] = cost, label
+
+
+def unmix_borders(points: Array, labels: Array) -> Array:
+    """Give each border pixel to the material that covers more of it.
+
+    `points` are H × W × D and linear in light, so a mixed pixel lies between the materials beside it.
+    """
+    for _ in range(2):
+        chosen = labels.copy()
+        _unmix(np.ascontiguousarray(points, np.float32), labels, int(labels.max()), S["mix"], chosen)
+        labels = chosen
+    return labels

@@ -1,0 +1,141 @@
+"""Map units that each have a shape as well as a place, so that they can lie along a material's thin curve."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+from rtilab.core.jit import kernel
+from rtilab.segment.materials.metric import DEPTH
+from rtilab.segment.materials.neighbours import means_and_covariances, moments_by_key
+
+# Each unit is a Student t distribution: its heavy tails keep one glint from deciding a pixel.
+FREEDOM = 5
+POWER = (DEPTH + FREEDOM) / 2
+LEAST_VARIANCE = 0.1
+FEWEST_PIXELS = 2 * DEPTH
+_TILE = 256
+
+
+@kernel
+def _score(
+    coordinates: Array,
+    whiteners: Array,
+    prices: Array,
+    classes: Array,
+    costs: Array,
+    winners: Array,
+    misfits: Array,
+) -> None:
+    """A unit's cost is price × (1 + distance² / FREEDOM), which orders units as their likelihoods do."""
+    depth = whiteners.shape[1]
+    tile = np.zeros((depth + 3, _TILE), np.float32)
+    axis, squares = np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)
+    best, least, winner = np.empty(_TILE, np.float32), np.empty(_TILE, np.float32), np.zeros(_TILE, np.int32)
+    for start in range(0, coordinates.shape[1], _TILE):
+        size = min(_TILE, coordinates.shape[1] - start)
+        for d in range(depth):
+            source, target = coordinates[d, start : start + size], tile[d]
+            for i in range(size):
+                target[i] = source[i]
+        best[:], least[:] = np.inf, np.inf
+        for unit in range(len(prices)):
+            squares[:] = 0
+            for row in range(depth):
+                w = whiteners[unit, row]
+                axis[:] = w[-1]
+                for d in range(0, row + 1, 4):
+                    w0, w1, w2, w3 = w[d], w[d + 1], w[d + 2], w[d + 3]
+                    x0, x1, x2, x3 = tile[d], tile[d + 1], tile[d + 2], tile[d + 3]
+                    for i in range(_TILE):
+                        axis[i] += w0 * x0[i] + w1 * x1[i] + w2 * x2[i] + w3 * x3[i]
+                for i in range(_TILE):
+                    squares[i] += axis[i] * axis[i]
+            price = prices[unit]
+            for i in range(_TILE):
+                cost = price + price / np.float32(FREEDOM) * squares[i]
+                winner[i] = np.int32(unit) if cost < best[i] else winner[i]
+                best[i] = cost if cost < best[i] else best[i]
+                least[i] = squares[i] if squares[i] < least[i] else least[i]
+                axis[i] = cost
+            own = costs[classes[unit], start : start + size]
+            for i in range(size):
+                own[i] = axis[i] if axis[i] < own[i] else own[i]
+        won, misfit = winners[start : start + size], misfits[start : start + size]
+        for i in range(size):
+            won[i], misfit[i] = winner[i], least[i]
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    costs: Array
+    winners: Array
+    """Each pixel's likeliest unit."""
+    misfits: Array
+    """Squared distance to the nearest unit, in its own standard deviations."""
+
+    def evidence(self) -> Array:
+        """K × P log-likelihoods of the classes, less a constant."""
+        likelihoods: Array = np.log(self.costs)
+        likelihoods *= np.float32(-POWER)
+        return likelihoods
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    whiteners: Array
+    """U × DEPTH × (DEPTH + 4): a lower triangle, three columns of padding, and the offset."""
+    prices: Array
+    classes: Array
+    """Each unit's class, from 0."""
+
+    @classmethod
+    def fit(cls, coordinates: Array, owners: Array, classes: Array) -> "Units":
+        """From the pixels that each unit owns. Units with too few are dropped, but no class loses its last."""
+        moments = moments_by_key(coordinates, owners, len(classes))
+        sizes = moments[:, -1, -1]
+        largest = np.array([sizes[classes == each].max() for each in classes])
+        kept = sizes >= np.clip(largest, 1, FEWEST_PIXELS)
+        means, covariances = means_and_covariances(moments[kept])
+        roots = np.linalg.cholesky(
+            covariances + (LEAST_VARIANCE + 2 / sizes[kept, None, None]) * np.eye(DEPTH)
+        )
+        inverses = np.tril(np.linalg.inv(roots))
+        whiteners = np.concatenate(
+            [inverses, np.zeros((len(means), DEPTH, 3)), -inverses @ means[..., None]], axis=2
+        )
+        log_weights = np.log(sizes[kept]) - np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
+        prices = np.exp((log_weights.max() - log_weights) / POWER)
+        return cls(whiteners.astype(np.float32), prices.astype(np.float32), classes[kept].astype(np.intp))
+
+    def __len__(self) -> int:
+        return len(self.prices)
+
+    @property
+    def class_count(self) -> int:
+        return int(self.classes.max()) + 1
+
+    def of_class(self, wanted: int) -> "Units":
+        own = self.classes == wanted
+        return Units(self.whiteners[own], self.prices[own], np.zeros(own.sum(), np.intp))
+
+    def regrouped(self, classes: Array) -> "Units":
+        """With new classes; units whose class is negative are dropped."""
+        kept = classes >= 0
+        return Units(self.whiteners[kept], self.prices[kept], classes[kept].astype(np.intp))
+
+    def score(self, coordinates: Array) -> Scores:
+        count = coordinates.shape[1]
+        costs = np.full((self.class_count, count), 1e30, np.float32)
+        scores = Scores(costs, np.empty(count, np.int32), np.empty(count, np.float32))
+        flat = np.ascontiguousarray(coordinates, np.float32)
+        _score(flat, self.whiteners, self.prices, self.classes, costs, scores.winners, scores.misfits)
+        return scores
+
+
+def shape_units(coordinates: Array, owners: Array, rounds: int) -> tuple[Units, Array]:
+    """Let units take the shape of their pixels and compete again. Returns them and each pixel's owner."""
+    for _ in range(rounds):
+        units = Units.fit(coordinates, owners, np.zeros(int(owners.max()) + 1, np.intp))
+        owners = units.score(coordinates).winners
+    return units, owners
