@@ -33,7 +33,7 @@ class GaussianFilter:
         for count, step in zip(self._heights.shape, self._spacing[::-1], strict=True):
             gain = np.exp2(-np.square(cutoff * np.arange(count) / (2 * count * step)))
             gains.append(gain[gain > np.finfo(self._heights.dtype).eps / 8].astype(self._heights.dtype))
-        return np.outer(*gains)
+        return np.outer(gains[0], gains[1])
 
     def _passed(self, spectrum: Array, gain: Array) -> Array:
         rows, columns = self._heights.shape
@@ -48,11 +48,11 @@ class GaussianFilter:
         return smooth
 
     def high_pass(self, cutoff: float) -> Array:
-        return np.subtract(self._heights, self.low_pass(cutoff))  # type: ignore[no-any-return]
+        return np.subtract(self._heights, self.low_pass(cutoff))
 
     def band_pass(self, shortest: float, longest: float) -> Array:
         if self._weights is not None:
-            return np.subtract(self.low_pass(shortest), self.low_pass(longest))  # type: ignore[no-any-return]
+            return np.subtract(self.low_pass(shortest), self.low_pass(longest))
         gain, removed = self._transmission(shortest), self._transmission(longest)
         gain[: removed.shape[0], : removed.shape[1]] -= removed
         return self._passed(self._spectrum, gain)

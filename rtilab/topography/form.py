@@ -23,7 +23,7 @@ def remove_form(heights: Array, form: str) -> Array:
     degree = _DEGREES[form]
     measured = ~np.isnan(heights)
     centred = heights - np.float64(heights.flat[measured.argmax()])
-    down, across = _basis(measured.any(1), degree), _basis(measured.any(0), degree)
+    down, across = (_basis(measured.max(axis), degree) for axis in (1, 0))
     terms = degree + 1
     # Every term is a product f(x) g(y), so the normal equations need no matrix with a row per pixel.
     pairs = [np.einsum("na,nb->nab", each, each).reshape(len(each), -1) for each in (down, across)]

@@ -75,7 +75,9 @@ def read_x3p(path: Path) -> Stored:
 def read_sdf(path: Path) -> Stored:
     import sdfio
 
-    file = sdfio.read(path)
+    content = path.read_bytes()
+    # Text files start with "a". Values are apart by spaces, so a comma between digits is a decimal one.
+    file = sdfio.SdfFile.loads(re.sub(rb"(?<=\d),(?=\d)", b".", content) if content[:1] == b"a" else content)
     return _from_metres(file.data, file.header.x_scale, file.header.y_scale)
 
 

@@ -103,7 +103,8 @@ def _choose(references: Array, pixels: Array, bits: int) -> Array:
     """Each lane's mode of least absolute error; a tie goes to the lowest mode."""
     narrow, lanes = pixels.dtype.type, pixels.shape[1]
     predicted, errors = np.empty_like(pixels), np.empty_like(pixels[0])
-    best, least = np.zeros_like(errors), np.full_like(errors, 16 << bits)
+    best: Array = np.zeros_like(errors)
+    least = np.full_like(errors, 16 << bits)
     for mode in range(MODES):
         predict(references, mode, bits, predicted)
         errors[:] = 0

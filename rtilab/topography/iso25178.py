@@ -74,7 +74,7 @@ def _sum_and_count(values: Array) -> tuple[float, int]:
 
 def _hybrid(heights: Array, spacing: tuple[float, float]) -> dict[str, float]:
     totals = np.zeros((3, 2))
-    for band in row_bands(*heights.shape, 1 << 15):
+    for band in row_bands(len(heights), heights.shape[1], 1 << 15):
         rows = heights[band.start : band.stop + 1]
         across, down = np.square(np.diff(rows) / spacing[0]), np.square(np.diff(rows, axis=0) / spacing[1])
         # Each cell is four triangles, one at each corner. √(1 + g) − 1 is written so as to keep a small g.

@@ -44,4 +44,4 @@ def likeness(prints: Array) -> Array:
     for some in np.array_split(spectra, 1 + len(spectra) // 16):
         by_turn = fft.irfft((some.transpose(1, 0, 2) @ others).transpose(1, 2, 0), ANGLES)
         rows.append(by_turn.max(2) - _CHANCE_IN_MEDIANS * np.sort(np.abs(by_turn))[..., ANGLES // 2])
-    return np.maximum(np.concatenate(rows), 0)
+    return np.concatenate(rows).clip(0)

@@ -22,7 +22,7 @@ from rtilab.topography.feature_sets import DEFAULT, FEATURE_SETS, WITHOUT_MARKS
 from rtilab.topography.features import Features, Recipe, describe
 from rtilab.topography.height_map import HeightMap
 from rtilab.topography.pyramid import known_levels
-from rtilab.topography.reading import PixelSize, Source, is_capture, read_height_map
+from rtilab.topography.reading import PixelSize, Source, is_stack, read_height_map
 from rtilab.topography.samples import MAX_MAPS, SampleOptions, Samples, find_maps
 from rtilab.topography.svm import Machine, choose, duels, winners
 
@@ -160,7 +160,7 @@ class Classification:
 def _expanded(inputs: Source | Iterable[Source]) -> list[Source]:
     sources: list[Source] = []
     for each in [inputs] if isinstance(inputs, str | os.PathLike | np.ndarray | HeightMap) else inputs:
-        if isinstance(each, np.ndarray | HeightMap) or not Path(each).is_dir() or is_capture(Path(each)):
+        if isinstance(each, np.ndarray | HeightMap) or not Path(each).is_dir() or is_stack(Path(each)):
             sources.append(each)
         elif found := find_maps(Path(each), depth=2):
             sources += found

@@ -84,4 +84,4 @@ def pyramid_statistics(heights: Array, places: Sequence[int]) -> Array:
 
 def known_levels(tables: Array) -> Array:
     """Which levels every one of these maps has."""
-    return np.isfinite(tables[..., 1]).reshape(-1, LEVELS).all(0)
+    return np.asarray(np.isfinite(tables[..., 1]).reshape(-1, LEVELS).all(0))

@@ -1,6 +1,7 @@
 """Read a height map from any source, with the user's corrections."""
 
 from pathlib import Path
+from threading import Lock
 from typing import Annotated, TypeAlias
 
 import numpy as np
@@ -10,6 +11,7 @@ from rtilab.core.arrays import Array
 from rtilab.core.documents import Document, Number, validated
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
+from rtilab.core.progress import announce
 from rtilab.stack.opening import MANIFEST
 from rtilab.topography.formats import MAX_BYTES, READERS, Stored, check_shape, read_instrument
 from rtilab.topography.height_map import HeightMap
@@ -19,6 +21,8 @@ PixelSize: TypeAlias = float | tuple[float, float] | str
 Positive = Annotated[Number, Field(gt=1e-12, lt=1e12)]
 # Instruments mark a missing point with the largest float.
 _LARGEST_HEIGHT = 1e30
+# The solver uses every core, and much memory.
+_ONE_STACK_AT_A_TIME = Lock()
 
 
 def _as_pair(value: object) -> object:
@@ -33,12 +37,19 @@ class Overrides(Document):
     height_scale: Positive | None = None
 
 
-def is_capture(path: Path) -> bool:
-    return (path / MANIFEST).is_file()
+def is_stack(folder: Path) -> bool:
+    return any(path.name == MANIFEST or path.suffix.lower() == ".lp" for path in folder.iterdir())
 
 
 def _read_stack(path: Path) -> Stored:
-    raise RtilabError(f"{path} is a folder; make a height map of it with rtilab height")
+    from rtilab.shape.api import compute_heights
+
+    with _ONE_STACK_AT_A_TIME:
+        found = compute_heights(path)
+    for note in found.notes:
+        announce(f"note: {path}: {note}")
+    size = found.pixel_size_um
+    return Stored(found.heights, (size, size) if size else None, in_pixels=not size)
 
 
 def _read_file(path: Path) -> Stored:
@@ -71,7 +82,7 @@ def read_height_map(
         path, stored = Path("the array"), Stored(source)
     else:
         path = Path(source)
-        stored = _read_stack(path) if path.is_dir() else _read_file(path)
+        stored = _read_stack(path) if path.is_dir() or path.suffix.lower() == ".lp" else _read_file(path)
     check_shape(path, stored.heights.shape)
     if stored.heights.dtype.kind not in "fiu":
         raise RtilabError(f"{path} holds values of type {stored.heights.dtype}, not heights")

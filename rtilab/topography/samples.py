@@ -18,7 +18,7 @@ from rtilab.topography.form import Form
 from rtilab.topography.formats import INSTRUMENT_SUFFIXES, READERS
 from rtilab.topography.height_map import HeightMap
 from rtilab.topography.pyramid import LEAST_PLACES, count_places, known_levels
-from rtilab.topography.reading import Overrides, Positive, is_capture, read_height_map
+from rtilab.topography.reading import Overrides, Positive, is_stack, read_height_map
 
 MAX_MAPS = 3000
 _WIDEST_PIXEL_RATIO = 20
@@ -36,10 +36,10 @@ class SampleOptions(Overrides):
 
 
 def find_maps(folder: Path, depth: int = 1) -> list[Path]:
-    """Height files and captures in a folder and in its subfolders."""
+    """Height files and stacks in a folder and in its subfolders."""
     found = []
     for path in visible_entries(folder):
-        if path.is_dir() and not is_capture(path):
+        if path.is_dir() and not is_stack(path):
             found += find_maps(path, depth - 1) if depth else []
         elif path.is_dir() or path.suffix.lower() in _SUFFIXES:
             found.append(path)
@@ -121,11 +121,11 @@ class Samples:
         kept: dict[Path, HeightMap] = {}
 
         def read(path: Path) -> HeightMap:
-            """Large files are read again for each pass, so that few are in memory at once."""
+            """Large sets are read again for each pass, so that few are in memory at once."""
             surface = kept.get(path) or read_height_map(
                 path, pixel_size=options.pixel_size, height_scale=options.height_scale
             )
-            if path.is_dir() or surface.heights.nbytes * len(dataset.paths) < _KEPT_BYTES:
+            if surface.heights.nbytes * len(dataset.paths) < _KEPT_BYTES:
                 kept[path] = surface
             return surface
 

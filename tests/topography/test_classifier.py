@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import x3pio
 from scipy import ndimage
 
 from rtilab import RtilabError
@@ -101,11 +102,11 @@ def test_marks_are_recognised_turned_and_shifted():
 
 def test_a_model_tells_dies_of_one_finish_apart(tmp_path):
     random = np.random.default_rng(0)
-    dies = {name: noise(random, (150, 150), (2,)) for name in "abcd"}
+    dies = {name: noise(random, (150, 150), (2,)) for name in "abcdefgh"}
 
     def struck(die):
         turned = ndimage.rotate(die, random.uniform(0, 360), reshape=False, order=1)[25:-25, 25:-25]
-        return turned + noise(random, turned.shape, (2,)) * 0.5 + noise(random, turned.shape, (1,))
+        return turned + noise(random, turned.shape, (2,)) * 0.7 + noise(random, turned.shape, (1,))
 
     maps = {f"{name}/{number}": struck(die) for name, die in dies.items() for number in range(4)}
     assert train_topography(write_maps(tmp_path, maps), tmp_path / "m").header.view == "statistics and marks"
@@ -219,6 +220,9 @@ def test_bad_folders_are_named_and_leave_results_whole(cli, samples, tmp_path):
     assert "odd has fewer" in cli("topo", "evaluate", folder, "-o", out)[2]
     write_maps(folder, {"odd/3": fresh("ground")})
     assert "no pixel size in" in cli("topo", "evaluate", folder, "-o", out)[2]
+    shutil.rmtree(folder / "odd")
+    x3pio.write(folder / "ground/in mm.x3p", fresh("ground") * 1e-6, x_scale=1e-3, y_scale=1e-3)
+    assert "1000 µm in" in cli("topo", "evaluate", folder, "-o", out)[2]
     (folder / "ground/02.x3p").write_bytes(b"PK")
     assert "02.x3p is damaged" in cli("topo", "evaluate", folder, "-o", out)[2]
     assert (out / "summary.json").read_text() == "earlier"

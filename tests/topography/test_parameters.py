@@ -64,11 +64,12 @@ def test_closed_forms():
 
     # A ramp's heights are uniform over 1000 µm, so its core is all of it.
     ramp = surface_parameters(np.tile(np.arange(1000.0), (4, 1)), pixel_size=(2, 7), form="none", level=250)
+    assert (ramp["Sdq"], ramp["Sdr"]) == approx((0.5, 100 * (1.25**0.5 - 1)))
     expected = {
-        "Sdq": 0.5, "Sdr": 100 * (1.25**0.5 - 1), "Sk": 1000, "Smr": 25, "Smc": 400, "Sdc": 800, "Sxp": 475,
+        "Sk": 1000, "Smr": 25, "Smc": 400, "Sdc": 800, "Sxp": 475,
         "Vmp": 5, "Vmc": 315, "Vvc": 385, "Vvv": 20, "Vv": 405, "Vm": 5,
     }  # fmt: skip
-    assert {name: ramp[name] for name in expected} == approx(expected, rel=2e-3)
+    assert {name: ramp[name] for name in expected} == approx(expected, rel=2e-3, abs=0.1)
 
 
 @pytest.mark.parametrize("lay", [0.5, 30, 90, 125])

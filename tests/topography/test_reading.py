@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from rtilab import RtilabError
+from rtilab.shape.api import compute_heights
 from rtilab.topography import formats
 from rtilab.topography.parameters import surface_parameters
 from rtilab.topography.reading import read_height_map
+from tests.builders import rendered_stack
 
 HEIGHTS = np.arange(20.0).reshape(4, 5) ** 1.5
 HEIGHTS[1, 2] = np.nan
@@ -92,6 +94,26 @@ def test_size_limits(files, monkeypatch):
     monkeypatch.setattr(formats, "MAX_BYTES", 100)
     with pytest.raises(RtilabError, match="unpacks to more"):
         read_height_map(files / "a.x3p")
+
+
+def test_decimal_commas_in_an_sdf(files, tmp_path):
+    first, rest = (files / "text.SDF").read_bytes().split(b"\n", 1)
+    (tmp_path / "a.sdf").write_bytes(first + b"\n" + rest.replace(b".", b","))
+    assert read_height_map(tmp_path / "a.sdf").heights == approx(HEIGHTS, nan_ok=True)
+
+
+def test_our_own_heights(tmp_path):
+    stack = tmp_path / "coin"
+    rendered_stack(stack, size=(64, 48))
+    expected = compute_heights(stack, tmp_path / "scaled.tif", scale=0.02).heights
+    compute_heights(stack, tmp_path / "scaled.x3p", scale=0.02)
+    compute_heights(stack, tmp_path / "unscaled.tif")
+    for name, size in [("scaled.tif", None), ("scaled.x3p", None), ("unscaled.tif", 20), ("coin", 20)]:
+        surface = read_height_map(tmp_path / name, pixel_size=size)
+        assert surface.pixel_size == approx((20, 20)), name
+        assert surface.heights == approx(expected, abs=1e-3, nan_ok=True), name
+    with pytest.raises(RtilabError, match="heights are in pixels"):
+        read_height_map(tmp_path / "unscaled.tif")
 
 
 def test_masked_arrays_have_holes():
