@@ -50,7 +50,8 @@ class CaptureApp(BaseApp):
 
     def __init__(self, bench: Bench, plan: Plan, home: Path, *, start: bool = False) -> None:
         super().__init__(plan.analysis)
-        self.plan, self._given_plan, self._start = plan, plan, start
+        self._given_plan, self._start, self._objects = plan, start, iter(plan.objects)
+        self.plan = plan.model_copy(update={"object": self._next_listed(plan.object)})
         self.state: State = "ready"
         self.session = Session(bench, home, self.post)
         self.closing.callback(self.session.close)
@@ -173,7 +174,12 @@ class CaptureApp(BaseApp):
         self._ask_for_object(self.plan.object.name, self.plan.object.notes)
 
     def action_next_object(self) -> None:
-        self._ask_for_object("", self._given_plan.object.notes)
+        listed = self._next_listed(Subject())
+        self._ask_for_object(listed.name, listed.notes)
+
+    def _next_listed(self, otherwise: Subject) -> Subject:
+        listed = next(self._objects, otherwise)
+        return Subject(name=listed.name, notes=listed.notes or self._given_plan.object.notes)
 
     def _ask_for_object(self, name: str, notes: str) -> None:
         def take(answers: list[str] | None) -> None:

@@ -37,8 +37,6 @@ WARNING = "#ff8866"
 class SetupScreen(ModalScreen[None]):
     DEFAULT_CSS = """
     SetupScreen #setup-middle { height: 1fr; }
-    SetupScreen #setup-view { width: 3fr; }
-    SetupScreen #setup-close { width: 2fr; }
     SetupScreen #setup-readings { height: 6; }
     SetupScreen #setup-readings > * {
         width: 1fr; height: 6; border: round #39424e; border-title-color: #c8d2de;
@@ -48,7 +46,8 @@ class SetupScreen(ModalScreen[None]):
     """
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape,s,q,ctrl+c", "dismiss", "Back"),
+        Binding("escape", "dismiss", "Back"),
+        Binding("s,q,ctrl+c", "dismiss", show=False),
         Binding("f", "light", "Light"),
         Binding("n", "next_light", "Next LED"),
         Binding("space", "shoot", "Test shot"),
@@ -79,6 +78,8 @@ class SetupScreen(ModalScreen[None]):
 
     def compose(self) -> ComposeResult:
         self.focus_panel.border_title, self.camera_panel.border_title = "Sharpness", "Camera"
+        # The app's stylesheet sizes these for the main screen.
+        self.view.styles.width, self.close.styles.width, self.histogram.styles.height = "3fr", "2fr", 6
         yield Horizontal(self.view, self.close, id="setup-middle")
         yield Horizontal(self.focus_panel, self.histogram, self.camera_panel, id="setup-readings")
         yield self.status

@@ -66,7 +66,7 @@ def _places_with_a_spot(signals: Array) -> Iterator[Sphere]:
         peaks, means, size = pooled(peaks, 2, np.maximum), pooled(means, 2) / 4, 2 * size
 
 
-class _Spots(NamedTuple):
+class Spots(NamedTuple):
     points: Array
     """Each frame's brightest point in a circle."""
     size: float
@@ -75,20 +75,19 @@ class _Spots(NamedTuple):
     """The usual share of that bright area which lies away from the point."""
 
 
-def _spots(signals: Array, place: Sphere) -> _Spots:
+def spots_in(signals: Array, place: Sphere) -> Spots:
     rows, columns = place.window(signals.shape)
     factor = min(max(int(place.radius) // 30, 1), min(signals.shape[1:]) // 2)
     part = pooled(signals[:, rows, columns], factor)
     ys, xs = np.indices(part.shape[1:])
-    points: Array = (xs + 1j * ys) * factor + complex(columns.start, rows.start) + (factor - 1) / 2 * (1 + 1j)
+    corner = complex(columns.start, rows.start) + (factor - 1) / 2 * (1 + 1j)
+    points = np.asarray(xs + 1j * ys) * factor + corner
     inside = abs(points - place.centre) <= place.radius + 1
     # Smoothing finds the middle of a clipped spot, and prefers a highlight to a speck of dust.
     values, points = _around(part, np.add)[:, inside], points[inside].astype(np.complex64)
     peaks, bright = points[values.argmax(1)], values >= values.max(1, keepdims=True) / 2
     away = bright & (abs(points - peaks[:, None]) > 0.2 * place.radius + 2)
-    return _Spots(
-        peaks, float(np.median(bright.mean(1))), float(np.mean(away.sum(1) / bright.sum(1).clip(1)))
-    )
+    return Spots(peaks, float(np.median(bright.mean(1))), float(np.mean(away.sum(1) / bright.sum(1).clip(1))))
 
 
 def _middle(points: Array) -> complex:
@@ -111,7 +110,7 @@ def _mirrored(spots: Array, directions: Array) -> tuple[Sphere, float]:
 
 def _examine(signals: Array, place: Sphere, directions: Array | None) -> tuple[float, Sphere] | None:
     """The sphere at this place, if there is one, with a score."""
-    spots, guess = _spots(signals, place), None
+    spots, guess = spots_in(signals, place), None
     for allowed_miss in (0.3, 0.15):
         if directions is None:
             middle = _middle(spots.points)
@@ -124,13 +123,13 @@ def _examine(signals: Array, place: Sphere, directions: Array | None) -> tuple[f
             if miss > allowed_miss or not _fits(guess, signals):
                 return None
             place = _inner(guess)
-        spots = _spots(signals, place)
+        spots = spots_in(signals, place)
         if spots.size > 2 * LARGEST_SPOT or spots.scatter > 0.5:
             return None
     scored = []
     for sphere, roundness in outlines(signals, spots.points, guess):
         if roundness > LOWEST_SCORE and _fits(sphere, signals):
-            _, size, scatter = _spots(signals, _inner(sphere))
+            _, size, scatter = spots_in(signals, _inner(sphere))
             # Glossy bumps have broad highlights and no outline. Coins, and the cups that hold
             # spheres, have an outline and several glints at once.
             if size < LARGEST_SPOT:

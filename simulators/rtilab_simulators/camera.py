@@ -18,7 +18,7 @@ from rtilab_simulators.dome import light_during
 from rtilab_simulators.scenes import SCENES, build_scene
 from rtilab_simulators.scenes.render import Renderer
 from rtilab_simulators.sensor import Sensor
-from rtilab_simulators.shutter import ShutterCamera, ShutterSettings
+from rtilab_simulators.shutter import WINDOW, ShutterCamera, ShutterSettings
 
 MAX_PIXELS = 61_000_000
 # Larger frames are enlarged from this many pixels, with noise added at full size.
@@ -113,7 +113,8 @@ class SimulatedCamera(ShutterCamera):
         if not self.settings.live_view:
             return None
         now = time.monotonic()
-        return self._viewfinder.record(self._radiance(light_during(self.bench, now - 0.001, now))).data
+        light = [*light_during(self.bench, now - 0.001, now), (WINDOW, self.settings.room_light)]
+        return self._viewfinder.record(self._radiance([each for each in light if each[1]])).data
 
     def develop(self, light: list[tuple[Led, float]]) -> list[CameraFile]:
         return [self._sensor.record(self._radiance(light))]

@@ -256,7 +256,7 @@ def _result(
             f"the lights are about {np.median(moved):.0f}° from where they were listed: "
             "the camera is turned, or the LEDs are wired in another order"
         )
-    record = {
+    record: dict[str, object] = {
         "stack": str(stack.path),
         "encoding": stack.info.encoding.name,
         "listed_lights": stack.lights.source,

@@ -42,7 +42,7 @@ def measure_card(
         ),
     ):
         if is_bad.any():
-            raise RtilabError(problem.format(some([names[i] for i in np.flatnonzero(is_bad)])))
+            raise RtilabError(problem.format(some([names[i] for i in np.flatnonzero(is_bad).tolist()])))
     fits, roughness = map(np.array, zip(*(_fit(terms, frame) for frame in samples), strict=True))
     if np.median(roughness) > ROUGHEST_CARD:
         raise RtilabError(

@@ -32,10 +32,11 @@ def close_up(shot: Snapshot, across: float, down: float, side: int) -> tuple[Reg
 
 def sharpness(linear: Array) -> float | None:
     """The RMS slope in per cent of the mean per pixel, so that exposure does not change it. None if dark."""
+    from scipy import ndimage
+
     grey = linear.mean(axis=2)
     if min(grey.shape) < 5 or (level := float(grey.mean())) < TOO_DARK:
         return None
-    # Neighbouring slopes share an edge but not their noise, so their product leaves the noise out.
-    across, down = grey[:, 2:] - grey[:, :-2], grey[2:] - grey[:-2]
-    energy = (across[2:] * across[:-2]).mean() + (down[:, 2:] * down[:, :-2]).mean()
-    return float(50 * np.sqrt(max(energy, 0)) / level)
+    # Sobel's smoothing keeps most of the noise out.
+    energy = (ndimage.sobel(grey, 0) ** 2 + ndimage.sobel(grey, 1) ** 2)[1:-1, 1:-1].mean()
+    return float(100 * np.sqrt(energy) / (8 * level))

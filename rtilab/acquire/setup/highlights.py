@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from rtilab.core.arrays import Array
 from rtilab.shape.sphere_outline import FARTHEST_HIGHLIGHT, Sphere, outlines, pooled
+from rtilab.shape.spheres import spots_in
 from rtilab.stack.planes import Planes
 
 # A sphere larger than this is shrunk; a pixel is then still under half a degree of light direction.
@@ -16,6 +17,8 @@ OUTLINE_SLACK = 0.08
 THICKEST_LINE = 0.24
 HORIZON = 0.5**0.5
 """How far out, in radii, a sphere mirrors the horizon."""
+SPOT_LEVEL = 0.65
+"""A highlight is what exceeds this share of its peak."""
 DARK = 0.002
 TRUSTED = 0.5
 
@@ -53,7 +56,7 @@ def view_sphere(planes: Planes, rough: Sphere, *, refine: bool) -> SphereView:
     ys, xs = np.indices(usual.shape)
     # Towards its rim a sphere mirrors the lit table, which can outshine the lamp.
     reach = abs(xs + 1j * ys - local.centre) / local.radius
-    likely = np.interp(reach, [0.72, FARTHEST_HIGHLIGHT, 0.98, 1], [1, 0.3, 0.1, 0]).astype(np.float32)
+    likely = np.asarray(np.interp(reach, [0.72, FARTHEST_HIGHLIGHT, 0.98, 1], [1, 0.3, 0.1, 0]), np.float32)
     points, confidence = map(
         np.array, zip(*(_highlight(each, likely, local) for each in moving), strict=True)
     )
@@ -66,19 +69,23 @@ def view_sphere(planes: Planes, rough: Sphere, *, refine: bool) -> SphereView:
 
 
 def _true_outline(signals: Array, usual: Array, rough: Sphere) -> Sphere:
+    """The clearest circle may be the mirrored horizon: on chrome, or where light leaks under a dome."""
     sphere = _fit_outline(usual, rough)
     profiles = ndimage.uniform_filter(_profiles(usual, sphere)[1], 9, mode=("wrap", "nearest"))
-    if np.quantile(profiles.max(1) / profiles[:, [0, -1]].max(1).clip(1e-6), 0.75) < 1.3:
+    is_line = np.quantile(profiles.max(1) / profiles[:, [0, -1]].max(1).clip(1e-6), 0.75) > 1.3
+    along = np.sort(
+        (spots_in(signals, rough._replace(radius=0.9 * rough.radius)).points[:, None] * SPOKES).real, axis=0
+    )
+    is_too_small = (along[-2] - along[1]).max() / 2 > 1.05 * HORIZON * rough.radius
+    if not (is_line or is_too_small):
         return sphere
-    # That circle is a bright line, not a step. If another lies round it at the right distance, this one is
-    # light that leaks under the dome's rim, mirrored.
     factor, line = 1 + int(rough.radius) // 40, THICKEST_LINE * rough.radius
     wider = sphere._replace(radius=sphere.radius / HORIZON).enlarged(1 / factor)
     opened = ndimage.grey_opening(pooled(signals, factor), (1, *[int(line / factor) | 1] * 2))
     outer, roundness = outlines(opened, np.array([wider.centre]), wider, slack=1.15)[0]
-    if roundness < 0.1:
+    if roundness < (0.1 if is_line else 0.25):
         return sphere
-    return _fit_outline(ndimage.grey_opening(usual, int(line) | 1), outer.enlarged(factor))
+    return _fit_outline(ndimage.grey_opening(usual, (int(line) | 1,) * 2), outer.enlarged(factor))
 
 
 def _profiles(image: Array, sphere: Sphere) -> tuple[Array, Array]:
@@ -90,7 +97,10 @@ def _profiles(image: Array, sphere: Sphere) -> tuple[Array, Array]:
 
 def _fit_outline(image: Array, rough: Sphere, passes: int = 2) -> Sphere:
     """The circle through the steepest step on each spoke, ignoring the spokes that disagree."""
-    radii, profiles = _profiles(np.sqrt(image.clip(0)), rough)
+    radii, profiles = _profiles(image.clip(0), rough)
+    # A dark ball mirrors the table ever more towards its limb, and a pale one fades there. Either way the
+    # outline is at the outer end of the slope, and these powers move the steepest part there.
+    profiles **= 2 if np.median(profiles[:, -1] - profiles[:, 0]) > 0 else 0.5
     blur = max(0.7, rough.radius / 150) / (radii[1] - radii[0])
     steps = abs(ndimage.gaussian_filter(profiles, (1, blur), order=(0, 1), mode=("wrap", "nearest")))
     found, strength = radii[steps.argmax(1)], steps.max(1)
@@ -112,9 +122,9 @@ def _highlight(frame: Array, likely: Array, sphere: Sphere) -> tuple[complex, fl
     top = np.unravel_index(weighted.argmax(), levels.shape)
     if (best := float(weighted[top])) <= DARK:
         return sphere.centre, 0.0
-    blobs = ndimage.label((levels > levels[top] / 2) & (likely > 0))[0]
+    blobs = ndimage.label((levels > SPOT_LEVEL * levels[top]) & (likely > 0))[0]
     ys, xs = np.nonzero(blobs == blobs[top])
-    centre = complex(np.average(xs + 1j * ys, weights=levels[ys, xs] - levels[top] / 2))
+    centre = complex(np.average(xs + 1j * ys, weights=levels[ys, xs] - SPOT_LEVEL * levels[top]))
     size = np.sqrt(len(xs) / np.pi) / sphere.radius
     weighted[Sphere(centre.real, centre.imag, (2.5 * size + 0.1) * sphere.radius).window(levels.shape)] = 0
     alone, compact = 1 - (float(weighted.max()) / best) ** 2, 1 - (size / 0.35) ** 2

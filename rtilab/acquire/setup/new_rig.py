@@ -19,7 +19,13 @@ CAMERAS = ("gphoto2", "hot-folder", "simulated")
 WITHOUT_PORT = ("follow", "simulated")
 SIMULATED_RINGS = "24@45 12@20 12@65"
 # A ball and a coin on a white card, under lights that are not quite as listed: something to calibrate.
-SIMULATED_CAMERA = {"scene": "coin-and-sphere", "misplaced_deg": 3, "gain_spread": 0.1, "lamp_distance": 8}
+SIMULATED_CAMERA = {
+    "scene": "coin-and-sphere",
+    "exposure_s": 0.004,
+    "misplaced_deg": 3,
+    "gain_spread": 0.1,
+    "lamp_distance": 8,
+}
 _COMMENTS = {
     "lights": "Numbered from 1, in the controller's order. 'rtilab calibrate' measures where they are.",
     "max_on_s": "The longest that one LED may burn, in seconds.",
@@ -59,6 +65,11 @@ def amount(text: str) -> None:
         raise RtilabError(f"expected a number above 0, not '{text}'")
 
 
+def known_trigger(trigger: str) -> None:
+    if trigger.lower() not in ("dome", "hand"):
+        raise RtilabError(unknown("trigger", trigger, ("dome", "hand")))
+
+
 def light_layout(lights: str) -> dict[str, Any]:
     """From rings such as `24@45 12@20`, or the path of a light list."""
     if (path := Path(lights).expanduser()).suffix.lower() in (".lp", ".dome", ".relight", ".txt", ".csv"):
@@ -94,6 +105,7 @@ def init_rig(
     lights: str,
     port: str | None = None,
     folder: PathLike | None = None,
+    trigger: str | None = None,
     radius_mm: float | str | None = None,
     max_on_s: float | str | None = None,
     force: bool = False,
@@ -108,6 +120,7 @@ def init_rig(
     if bool(folder) != (camera == "hot-folder"):
         raise RtilabError("--folder goes with the hot-folder camera, which needs it")
     settings = {"folder": str(Path(folder).expanduser().resolve())} if folder else {}
+    settings |= {"trigger": trigger} if trigger else {}
     profile = {
         "format": 1,
         "dome": {"driver": "serial", "protocol": dome, "port": port} if port else {"driver": dome},

@@ -59,6 +59,9 @@ def init(
     folder: Annotated[
         str | None, Option(metavar="DIR", help="Where a hot-folder camera's files arrive.")
     ] = None,
+    trigger: Annotated[
+        str | None, Option(metavar="NAME", help="What fires that camera: dome or hand.")
+    ] = None,
     lights: Annotated[
         str | None,
         Option(metavar="RINGS", help="COUNT@ELEVATION in wiring order, as '24@45 12@20', or a .lp file."),
@@ -86,6 +89,9 @@ def init(
     )
     if new_rig.known_camera(camera) == "hot-folder":
         folder = folder or _ask("The folder that the camera's program saves into", "--folder")
+        if port and not trigger:
+            question = "What fires the camera (dome, by its shutter line, or hand)"
+            trigger = _ask(question, "--trigger", new_rig.known_trigger, "dome")
     question = "Lights, in wiring order (rings such as 24@45 12@20, or a .lp file)"
     lights = lights or _ask(question, "--lights", new_rig.light_layout)
     if is_interview and dome != "simulated":
@@ -98,7 +104,7 @@ def init(
             max_on = max_on or _ask("Seconds that one LED may burn", "--max-on", new_rig.amount, "5")
     new_rig.init_rig(
         file, dome=dome, camera=camera, lights=lights, port=port, folder=folder, radius_mm=radius,
-        max_on_s=max_on, force=force,
+        trigger=trigger, max_on_s=max_on, force=force,
     )  # fmt: skip
     print(printable(f"wrote {file}; next: rtilab doctor --rig {shlex.quote(str(file))}"))
 
