@@ -11,6 +11,7 @@ from typing import Self
 from rtilab.acquire.bench import Bench
 from rtilab.acquire.events import Broadcast, Event, FrameSaved, Outcome, Subscriber
 from rtilab.acquire.plan import Plan, load_plan
+from rtilab.acquire.reducer import Measurement, Reducer
 from rtilab.acquire.rig import Rig, load_rig
 from rtilab.acquire.room import lack_of_room
 from rtilab.acquire.runner import Runner
@@ -37,6 +38,8 @@ class CaptureResult:
     frames: int
     segmentation: Segmentation | None
     """None if the run was aborted, or the plan does not segment."""
+    polarimetry: Measurement | None = None
+    """A polarimeter's Mueller image, or its calibration if the plan was for air."""
 
 
 class Capture:
@@ -54,6 +57,7 @@ class Capture:
     ) -> None:
         self.plan, self.path = plan, Path(folder)
         self._map: Future[Segmentation] | None = None
+        self._measurement: Measurement | None = None
         bench.check_exposure()
         bench.check_manual(refuse=plan.checks)
         manifest = _manifest(plan, bench)
@@ -80,6 +84,9 @@ class Capture:
                 manifest.lights, lambda index: self.folder.stack(only=index), options, self._on_event
             )
             closing.callback(self._close_live)
+            self._reducer = plan.polarimetry and Reducer(plan.polarimetry, self.folder, self._on_event)
+            if self._reducer:
+                closing.callback(self._reducer.close)
             for index in self.folder.frames if plan.segment else ():
                 self.live.add(index)
             self._closing = closing.pop_all()
@@ -87,23 +94,27 @@ class Capture:
     def _on_event(self, event: Event) -> None:
         if isinstance(event, FrameSaved) and self.plan.segment:
             self.live.add(event.index)
+        elif isinstance(event, FrameSaved) and self._reducer:
+            self._reducer.add(event.index)
         elif isinstance(event, MapUpdate) and event.is_settled and self.plan.stop_when_settled:
             self.runner.settle()
         self._broadcast(event)
 
     def shoot(self) -> Outcome:
         """Run the runner. If that completes the capture, the full-resolution map starts in the background."""
-        self._map = None
+        self._map = self._measurement = None
         outcome = self.runner.run()
         if outcome != "aborted" and self.plan.segment:
             self._map = self.live.finish(self.folder.stack(), self.path / RESULTS)
+        elif outcome != "aborted" and self._reducer:
+            self._measurement = self._reducer.finish()
         return outcome
 
     def run(self) -> CaptureResult:
         """Shoot, and wait for the map."""
         outcome = self.shoot()
         segmentation = self._map.result() if self._map else None
-        return CaptureResult(self.path, outcome, len(self.folder.frames), segmentation)
+        return CaptureResult(self.path, outcome, len(self.folder.frames), segmentation, self._measurement)
 
     def choose(self, options: Options) -> None:
         """Change the analysis without shooting again. A finished capture's results are made anew."""
@@ -129,12 +140,13 @@ class Capture:
 
 
 def _manifest(plan: Plan, bench: Bench) -> Manifest:
+    rig = plan.polarimetry.recorded(bench.rig) if plan.polarimetry else bench.rig
     return Manifest(
         rtilab=VERSION,
         created=now(),
         object=plan.object,
         plan=plan.model_dump(mode="json", exclude_defaults=True),
-        rig=bench.rig.model_dump(mode="json", exclude_none=True),
+        rig=rig.model_dump(mode="json", exclude_none=True),
         camera={"model": bench.camera.describe(), **bench.camera.current_settings()},
         light_source=bench.rig.light_source,
         scale_mm=bench.rig.scale_mm,

@@ -1,15 +1,16 @@
 """A plan: which of a rig's lights to shoot, and how to analyse the frames."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from rtilab.acquire.leds import Band, Elevation
+from rtilab.acquire.polarimeter import Polarimetry
 from rtilab.acquire.profiles import bundled, find_profile
 from rtilab.acquire.rig import Rig
 from rtilab.core.documents import Document, FormatOne, Number, one_of, read_yaml, validated
@@ -53,6 +54,7 @@ class Plan(Document):
     """Light numbers, from 1."""
     dome: bool = False
     """Every light of `band`."""
+    polarimetry: Polarimetry | None = None
     band: Band = "white"
     """What `ring`, `rings` and `dome` choose from. UV and IR fire only if named here or in `lights`."""
     order: Annotated[Literal["spread", "listed"], one_of("spread", "listed")] = "spread"
@@ -69,17 +71,28 @@ class Plan(Document):
     repeat: Repeat | None = None
     analysis: Options = Options()
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _polarimetry_defaults(cls, data: Any, build: Callable[[Any], Self]) -> Self:
+        """Its frames cannot be segmented, and a sensor's black level would pass for unpolarised light."""
+        if not (plan := build(data)).polarimetry:
+            return plan
+        ambient = plan.ambient or "ambient" not in plan.model_fields_set
+        return plan.model_copy(update={"segment": False, "ambient": ambient})
+
     @model_validator(mode="after")
     def _chooses_lights_once(self) -> Self:
-        if sum(map(bool, (self.ring, self.rings, self.lights, self.dome))) != 1:
-            raise ValueError("give exactly one of ring, rings, lights and 'dome: true'")
+        if sum(map(bool, (self.ring, self.rings, self.lights, self.dome, self.polarimetry))) != 1:
+            raise ValueError("give exactly one of ring, rings, lights, polarimetry and 'dome: true'")
         if len(self.objects) * (self.repeat.count if self.repeat else 1) > MAX_CAPTURES:
             raise ValueError(f"objects and repeat come to more than {MAX_CAPTURES} captures")
         return self
 
     def light_numbers(self, rig: Rig) -> list[int]:
         in_band = [number for number, led in enumerate(rig.leds, 1) if led.band == self.band]
-        if self.lights:
+        if self.polarimetry:
+            numbers = self.polarimetry.light_numbers(rig)
+        elif self.lights:
             numbers = list(self.lights)
         elif not in_band:
             raise RtilabError(f"plan {self.name}: rig {rig.name} has no {self.band} lights")
@@ -124,7 +137,7 @@ class Plan(Document):
     def shots(self, rig: Rig) -> tuple[Shot, ...]:
         """What to shoot, in the order of the light list."""
         leds = {number: rig.leds[number - 1] for number in self.light_numbers(rig)}
-        return tuple(
+        shots = tuple(
             Shot(
                 light=number,
                 direction=led.direction.round(9).tolist(),
@@ -135,6 +148,7 @@ class Plan(Document):
             )
             for number, led in leds.items()
         )
+        return self.polarimetry.shots(rig, shots) if self.polarimetry else shots
 
 
 def _rings_of(rig: Rig, numbers: list[int]) -> list[list[int]]:
@@ -170,5 +184,6 @@ def plans_for(rig: Rig) -> list[Plan]:
     for name in sorted(bundled("plan"), key=lambda name: name != "ring24"):
         with suppress(RtilabError):
             (plan := load_plan(name)).shots(rig)
-            plans.append(plan)
+            if plan.polarimetry or not rig.polarimeter:
+                plans.append(plan)
     return plans

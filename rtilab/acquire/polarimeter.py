@@ -1,9 +1,7 @@
-"""A polarimeter as a plan for the runner: which angles to shoot, and what becomes of the frames."""
+"""A polarimeter as a plan for the runner: which angles to shoot."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from itertools import product
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -11,14 +9,9 @@ from pydantic import Field, model_validator
 from rtilab.acquire.rig import Rig
 from rtilab.core.documents import Document, Number
 from rtilab.core.errors import RtilabError
-from rtilab.core.progress import reporting
-from rtilab.polarimetry.image import ANGLE_TOLERANCE, MuellerImage
-from rtilab.polarimetry.instrument import MOUNTS, Calibration, Polarimeter, Wavelengths, listed
+from rtilab.polarimetry.image import ANGLE_TOLERANCE, MATRICES
+from rtilab.polarimetry.instrument import MOUNTS, Polarimeter, Wavelengths, listed
 from rtilab.polarimetry.optics import reduction_matrix
-from rtilab.segment.options import RESULTS
-from rtilab.segment.worker import AnalysisEvent, AnalysisProgress
-from rtilab.stack.capture_folder import CaptureFolder
-from rtilab.stack.frame_preview import preview_frame
 from rtilab.stack.light_list import MAX_LIGHTS
 from rtilab.stack.manifest import Shot
 
@@ -47,6 +40,11 @@ class Polarimetry(Document):
         if sum(map(bool, (self.steps, self.shortest, self.angles))) > 1:
             raise ValueError("give only one of steps, angles and 'shortest: true'")
         return self
+
+    @property
+    def result_name(self) -> str:
+        """The file in results/ that shows the capture to be finished."""
+        return CALIBRATION if self.air else MATRICES
 
     def pairs(self) -> list[tuple[float, ...]]:
         if self.shortest:
@@ -103,37 +101,3 @@ def _instrument(rig: Rig) -> Polarimeter:
             f"{rig.origin}: polarimeter.wavelengths_nm lists more wavelengths than there are lights"
         )
     return rig.polarimeter
-
-
-class Reducer:
-    """Shows a polarimeter's frames as they land, and makes the result once they are all there."""
-
-    def __init__(
-        self, section: Polarimetry, folder: CaptureFolder, emit: Callable[[AnalysisEvent], Any]
-    ) -> None:
-        self._section, self._folder, self._emit = section, folder, emit
-        self._previews = ThreadPoolExecutor(1, thread_name_prefix="previews")
-        self._newest = -1
-
-    def add(self, index: int) -> None:
-        self._newest = index
-        self._previews.submit(self._preview, index)
-
-    def _preview(self, index: int) -> None:
-        if index == self._newest:
-            stack = self._folder.stack(only=index)
-            self._emit(preview_frame(index, stack.read(0), stack.info))
-
-    def finish(self) -> MuellerImage | Calibration:
-        from rtilab.polarimetry.captures import calibrate_mueller, reduce_mueller
-
-        path = self._folder.path
-        with reporting(lambda *step: self._emit(AnalysisProgress(*step))):
-            return (
-                calibrate_mueller(path, path / RESULTS / CALIBRATION)
-                if self._section.air
-                else reduce_mueller(path)
-            )
-
-    def close(self) -> None:
-        self._previews.shutdown(cancel_futures=True)

@@ -12,11 +12,11 @@ from rtilab.core.files import PathLike, filling
 from rtilab.core.progress import track
 from rtilab.core.threads import row_bands, thread_map
 from rtilab.core.version import VERSION
-from rtilab.polarimetry.image import Description, MuellerImage
+from rtilab.polarimetry.image import DESCRIPTION, MATRICES, Description, MuellerImage
 from rtilab.polarimetry.instrument import MOUNTS, Calibration, Optics, Polarimeter
 from rtilab.polarimetry.optics import instrument_matrix, reduction_matrix
 from rtilab.polarimetry.pictures import element_picture
-from rtilab.polarimetry.reading import DESCRIPTION, MATRICES, description_in, read_mueller
+from rtilab.polarimetry.reading import description_in, read_mueller
 from rtilab.polarimetry.reduction import calibrate_air, weigh_frames
 from rtilab.stack.capture_folder import CaptureFolder
 from rtilab.stack.encoding import full_scale, named_encoding

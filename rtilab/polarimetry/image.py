@@ -11,6 +11,8 @@ from rtilab.core.documents import Document, FormatOne, Number
 from rtilab.core.errors import RtilabError
 from rtilab.polarimetry.instrument import StokesAxis, Wavelengths, listed
 
+DESCRIPTION = "mueller.yaml"
+MATRICES = "mueller.npy"
 # No element of a real matrix exceeds the first. Noise may carry it a little past; only darkness goes far.
 LARGEST_ELEMENT = 1.5
 ANGLE_TOLERANCE = 1.0
@@ -109,6 +111,14 @@ class MuellerImage:
             down, across = np.ogrid[rows, : band.shape[1]]
             usable &= (np.hypot(across - sphere.x, down - sphere.y) < sphere.radius).ravel()
         return usable.reshape(band.shape[:2]), flat if usable.all() else flat[usable]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.description.notes or ()
+
+    def rows(self) -> list[dict[str, object]]:
+        wavelengths, angle = listed(self.description.wavelengths_nm), self.description.phase_angle
+        return [{"mueller_image": self.name, "wavelengths_nm": wavelengths, "phase_angle": angle}]
 
     def summary(self) -> dict[str, object]:
         height, width = self.matrices.shape[:2]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -51,9 +51,6 @@ class Optics(Document):
     residual: Number | None = None
     """The misfit on air, as a share of the mean signal."""
 
-    def row(self) -> dict[str, object]:
-        return {key: listed(value) if isinstance(value, tuple) else value for key, value in self}
-
 
 class Calibration(Document):
     """calibration.yaml."""
@@ -63,6 +60,16 @@ class Calibration(Document):
     air: str = ""
     """The capture that it was fitted to."""
     optics: tuple[Optics, ...] = Field(min_length=1)
+    notes: ClassVar[tuple[str, ...]] = ()
+
+    def rows(self) -> list[dict[str, object]]:
+        return [
+            {key: listed(value) if isinstance(value, tuple) else value for key, value in optics}
+            for optics in self.optics
+        ]
+
+    def summary(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
 
 
 class Polarimeter(Document):

@@ -11,11 +11,9 @@ from rtilab.core.documents import read_document
 from rtilab.core.errors import RtilabError, some
 from rtilab.core.files import PathLike
 from rtilab.learning.datasets import visible_entries
-from rtilab.polarimetry.image import Description, MuellerImage
+from rtilab.polarimetry.image import DESCRIPTION, Description, MuellerImage
 from rtilab.polarimetry.instrument import listed
 
-DESCRIPTION = "mueller.yaml"
-MATRICES = "mueller.npy"
 TABLE_SUFFIX = ".pbsdf"
 ARRAY_SUFFIXES = (".npy", ".tif", ".tiff")
 MAX_TIFF_BYTES = 8 << 30

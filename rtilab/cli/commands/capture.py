@@ -97,7 +97,10 @@ def _shoot(plan: str, rig: str, out: Path, summary: dict[str, Any], *, quiet: bo
         place = _ask_for if sys.stdin and sys.stdin.isatty() else None
         for result in capture_series(plan, rig, out, place=place, on_event=follow, **options):
             rows = [each.row() for each in result.segmentation.classes] if result.segmentation else []
-            latest = {"outcome": result.outcome, "frames": result.frames, "classes": rows}
+            latest: dict[str, Any] = {"outcome": result.outcome, "frames": result.frames, "classes": rows}
+            if result.polarimetry:
+                latest["polarimetry"], rows = result.polarimetry.summary(), result.polarimetry.rows()
+                show_notes(() if quiet else result.polarimetry.notes)
             summary |= latest
             summary["captures"].append({"folder": result.folder, **latest})
             if not quiet:

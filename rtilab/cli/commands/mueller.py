@@ -124,9 +124,9 @@ def calibrate(
     with progress_shown():
         calibration = calibrate_mueller(capture, out, encoding=encoding)
     if json:
-        show_json(calibration.model_dump(mode="json"))
+        show_json(calibration.summary())
     else:
-        show_table(optics.row() for optics in calibration.optics)
+        show_table(calibration.rows())
 
 
 def reduce(
@@ -144,8 +144,8 @@ def reduce(
     if json:
         show_json(image.summary())
     else:
-        show_notes(image.description.notes or ())
-        print(printable(f"Mueller image in {image.name}"))
+        show_notes(image.notes)
+        show_table(image.rows())
 
 
 def register(app: Typer) -> None:

@@ -1,0 +1,3 @@
+format: 1
+description: a Mueller image from 16 frames at each wavelength
+polarimetry: {shortest: true}
