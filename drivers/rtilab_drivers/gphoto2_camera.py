@@ -120,7 +120,7 @@ class Gphoto2Camera(Camera):
                 continue
             except CameraCrashed:
                 # Reading an empty text setting crashes the library.
-                if not self._tells_serial:
+                if self._serial or not self._tells_serial:
                     raise
                 self._tells_serial = False
                 return self._connect()

@@ -136,7 +136,8 @@ class SimulatedPort:
                 return True
             if unasked := self.device.idle():
                 write(self._spoiled(unasked))
-        return False
+        # What the driver wrote as it closed still arrives.
+        return self._is_closed and bool(select.select([descriptor], [], [], 0)[0])
 
     def _relay(
         self, descriptor: int, read: Callable[[], bytes], write: Callable[[bytes], object], data: bytes = b""

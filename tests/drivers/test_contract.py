@@ -176,6 +176,18 @@ def test_a_second_program_is_refused_and_a_killed_one_leaves_every_dome_dark():
         dome.close()
 
 
+def test_a_program_killed_while_its_dome_boots_lit_leaves_it_dark():
+    port = SimulatedPort(nab := CONTROLLERS["nab"](COUNT))
+    obey, nab.receive = nab.receive, lambda _: b""
+    with subprocess.Popen([sys.executable, "-c", PROGRAM, "1", f"{port.name}=nab"]) as program:
+        eventually(lambda: port.writes, 60)
+        program.kill()
+    assert len(nab.leds.lit) == COUNT
+    nab.receive = obey
+    eventually(lambda: not nab.leds.lit)
+    port.close()
+
+
 def test_a_frozen_program_leaves_every_dome_dark_after_the_limit():
     ports = {name: SimulatedPort(build(COUNT)) for name, build in CONTROLLERS.items()}
     ports["adalight"].device.expiry_s = 600

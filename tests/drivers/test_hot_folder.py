@@ -5,6 +5,7 @@ from itertools import count
 
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
@@ -164,3 +165,11 @@ def test_no_part_of_a_file_passes_for_the_whole(kind, share):
     data = picture(1, kind[1])
     assert is_whole(CameraFile(kind[0], data))
     assert not is_whole(CameraFile(kind[0], data[: int(share * len(data))]))
+
+
+def test_half_a_raw_file_does_not_pass_for_the_whole():
+    # DNGVersion, and the 2 × 2 colour filter pattern.
+    tags = [(50706, "B", 4, (1, 4, 0, 0)), (33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2))]
+    tifffile.imwrite(file := io.BytesIO(), np.full((200, 300), 999, "u2"), photometric="cfa", extratags=tags)
+    assert is_whole(CameraFile(".dng", file.getvalue()))
+    assert not is_whole(CameraFile(".dng", file.getvalue()[:60_000]))

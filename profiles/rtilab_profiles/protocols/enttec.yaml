@@ -5,6 +5,8 @@ format: 1
 baud: 57600
 boot_s: 1.5
 settle_ms: 100
+# The box keeps its frame, so a spoiled one would stay until the next.
+refresh_ms: 1000
 addresses: 512
 frame: enttec
 identify:
