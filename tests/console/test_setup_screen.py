@@ -1,6 +1,8 @@
 import threading
 from contextlib import asynccontextmanager
 
+import pytest
+
 from rtilab.acquire.bench import Bench
 from rtilab.console.capture_app import CaptureApp
 from rtilab.console.dialogs import Pick
@@ -10,10 +12,10 @@ from tests.console.driving import until
 
 
 @asynccontextmanager
-async def setting_up(bench, home, size=(80, 24)):
+async def setting_up(bench, home):
     app = CaptureApp(bench, RING8, home)
     try:
-        async with app.run_test(size=size) as pilot:
+        async with app.run_test(size=(80, 24)) as pilot:
             await pilot.press("s")
             await until(pilot, lambda: isinstance(app.screen, SetupScreen) and app.screen.settings.current)
             yield pilot, app.screen
@@ -22,22 +24,28 @@ async def setting_up(bench, home, size=(80, 24)):
     assert not bench.dome.controller.leds.lit
 
 
+@pytest.fixture(autouse=True)
+def unhurried(monkeypatch):
+    """Pilot waits for an idle processor after each key, which a live view at full rate never leaves."""
+    monkeypatch.setattr("rtilab.console.setup_screen.LOOK_EVERY_S", 1)
+
+
 async def test_live_view_under_a_focus_light_that_ends_by_itself(tmp_path):
     bench, threads = Bench(small_rig({"room_light": 0.3}, max_on_s=0.5)), set()
     live_view, leds = bench.camera.live_view, bench.dome.controller.leds
     bench.camera.live_view = lambda: threads.add(threading.current_thread()) or live_view()
-    async with setting_up(bench, tmp_path, (160, 50)) as (pilot, screen):
+    async with setting_up(bench, tmp_path) as (pilot, screen):
         await until(pilot, lambda: screen.sharpness)
         before = screen.close.covers
-        await pilot.press("right", "right", "z")
+        await pilot.press("right", "z")
         assert screen.close.covers.x > before.x and screen.close.covers.width < before.width
         await pilot.press("f")
         await until(pilot, lambda: leds.burns and not leds.lit)
         await pilot.pause(0.4)
         (burn,) = leds.burns
         assert burn.end - burn.start <= 0.501
-        await pilot.press(*["n"] * 9)
-        assert 9 not in screen.viewfinder.numbers
+        await pilot.press("n")
+        assert screen.viewfinder.numbers == [2, 3, 4, 5, 6, 7, 8, 1]
     assert threading.main_thread() not in threads
 
 

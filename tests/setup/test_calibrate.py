@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import tifffile
 import yaml
 
 from rtilab.acquire.bench import Bench
@@ -89,15 +90,13 @@ def test_a_hand_held_stack_gets_a_light_list_that_is_never_replaced(hand_held, c
     assert degrees_between(open_stack(hand_held).lights.directions, dome(4)).max() < 1.5
     assert (hand_held / "calibration/check.png").is_file()
     written = (hand_held / "lights.lp").read_text()
-    assert cli("calibrate", hand_held, "--circle", "120;100;31,5")[0] == 0
+    assert cli("calibrate", hand_held, "--circle", "120;100;31,5", "-o", hand_held)[0] == 0
     assert (
         (hand_held / "lights.lp").read_text() == written != (hand_held / "calibration/lights.lp").read_text()
     )
 
 
 def test_a_frame_whose_flash_failed_is_left_out(hand_held):
-    import tifffile
-
     tifffile.imwrite(hand_held / "003.tif", np.zeros((200, 240, 3), "u2"), photometric="rgb")
     result = calibrate(hand_held)
     assert result.notes == ["no clear highlight in 003.tif: left out of lights.lp"]

@@ -106,11 +106,11 @@ def calibrate(
         )
     source = Path(stack) if stack is not None else _shoot(loaded, out, on_event)
     frames, is_listed = _open(source, encoding)
-    folder = (
-        Path(out) if out else frames.path / ("results/calibration" if frames.is_capture else "calibration")
-    )
-    if not out and frames.path.is_file():
-        folder = frames.path.with_name("calibration")
+    home = source.parent if source.is_file() else source
+    # Among the frames, the results would replace the stack's list and pass for a frame.
+    if out is not None and Path(out).resolve() in (home.resolve(), frames.frames[0].parent.resolve()):
+        out = None
+    folder = Path(out or home / ("results/calibration" if frames.is_capture else "calibration"))
     check_output_folder(folder)
     labels = _light_numbers(frames, loaded)
     if loaded:
@@ -149,6 +149,8 @@ def calibrate(
     elif not is_listed and out is None:
         write_durably(source / LIGHT_LIST, light_list.encode())
         result.files.append(source / LIGHT_LIST)
+    elif is_listed and not frames.is_capture:
+        result.notes.append(f"the stack keeps its own light list; the measured one is {folder / LIGHT_LIST}")
     return result
 
 
