@@ -64,7 +64,7 @@ class HotFolderCamera(Camera):
         self._arrival_times: list[float] = []
 
     def describe(self) -> str:
-        return f"hot folder {self.folder}"
+        return f"hot folder {self.folder.resolve().name}"
 
     def open(self) -> None:
         if not self.folder.is_dir():
