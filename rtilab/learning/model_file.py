@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -22,7 +23,18 @@ MAX_MODEL_BYTES = 1 << 30
 MAX_ARRAYS = 1000
 _HEADER = "model.json"
 _NUMBERS = {"b": "booleans", "iu": "whole numbers", "f": "real numbers"}
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, KeyError, TypeError, RuntimeError, OSError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    tokenize.TokenError,
+    SyntaxError,
+    EOFError,
+    ValueError,
+    KeyError,
+    TypeError,
+    RuntimeError,
+    OSError,
+)
 
 
 @dataclass(frozen=True)

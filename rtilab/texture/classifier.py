@@ -58,10 +58,10 @@ class Classifier:
         cells = features.reshape(FEATURES, -1)[:, textured[:: 1 + len(textured) // _CELLS]]
         scores = np.array([self._rough(*light).log_likelihoods(cells).max(axis=0) for light in lights])
         # Cells that no class explains, such as borders, must not outvote the rest.
-        return np.asarray(-np.exp(np.log1p(scores.max() - scores).mean(axis=1, dtype=float)))
+        return np.asarray(np.sort(scores)[:, scores.shape[1] // 4 :].mean(axis=1, dtype=float))
 
     def find_light(self, features: Array, tilt: float | None, slants: Sequence[float]) -> tuple[float, float]:
-        """The likeliest tilt (0 to 180°) unless it is given, and the likeliest of `slants`."""
+        """The likeliest tilt (0 to 180°) unless it is given, and slant in the span of `slants`."""
         if tilt is not None and len(slants) == 1:
             return tilt, slants[0]
         tilts = HALF_CIRCLE if tilt is None else (tilt,)
@@ -69,8 +69,18 @@ class Classifier:
             len(slants), -1
         )
         row, best = divmod(int(fits.argmax()), len(tilts))
+        slant = slants[row]
+        if len(slants) >= 3:
+            centre = min(max(row, 1), len(slants) - 2)
+            place = centre + _peak(fits[centre - 1 : centre + 2, best])
+            slant = float(np.interp(place, range(len(slants)), slants).round())
         if tilt is None:
-            before, peak, after = fits[row].take([best - 1, best, best + 1], mode="wrap")
-            between = (after - before) / (2 * (2 * peak - before - after) + 1e-12)
-            tilt = float(round((best + between) * _STEP) % 180)
-        return tilt, slants[row]
+            place = best + _peak(fits[row].take([best - 1, best, best + 1], mode="wrap"))
+            tilt = float(round(place * _STEP) % 180)
+        return tilt, slant
+
+
+def _peak(values: Array) -> float:
+    """Where, from -1 to 1, the parabola through three values is highest."""
+    before, middle, after = values
+    return float(np.clip((after - before) / max(2 * (2 * middle - before - after), 1e-12), -1, 1))

@@ -30,15 +30,15 @@ class Simulation:
 
     def in_full(self, tilt: float, slant: float, turn: float) -> Gaussian:
         """From the whole surface, rendered under this very light and beside it."""
-        lights = [self._steadier_light(tilt - turn + offset, slant) for offset in _TILT_SPREAD]
-        if self.surface.noise_gain(asked := light_from(tilt - turn, slant)) < _MOST_NOISE_GAIN:
-            lights.append(asked)
+        lights = [self._sides(tilt - turn + offset, slant)[0] for offset in _TILT_SPREAD]
+        if self.surface.noise_gain(other := self._sides(tilt - turn, slant)[1]) < _MOST_NOISE_GAIN:
+            lights.append(other)
         return Gaussian.of(
             self.label, [texture_features(self.surface.render(each), -turn) for each in lights]
         )
 
     def sketch(self, tilt: float, slant: float, turn: float, spread: float) -> Gaussian:
-        """Blended from a few kept renderings of the centre, those within `spread` of the tilt. For searches."""
+        """For searches: blended from kept renderings of the centre, within `spread` of the tilt."""
         # Turning by the angle between two filters only exchanges features.
         steps, rest = divmod(turn, ORIENTATIONS[1])
         order = np.roll(np.arange(FEATURES).reshape(-1, len(ORIENTATIONS)), int(steps), axis=1).ravel()
@@ -52,10 +52,11 @@ class Simulation:
         return Gaussian(self.label, (weights @ means)[order], covariance[order][:, order])
 
     def _render_view(self, tilt: float, slant: float, turn: float) -> Gaussian:
-        image = self._centre.render(self._steadier_light(tilt, slant))
+        image = self._centre.render(self._sides(tilt, slant)[0])
         return Gaussian.of(self.label, [texture_features(image, -turn)])
 
-    def _steadier_light(self, tilt: float, slant: float) -> Array:
-        """Light from the opposite side shows the same contrast, and may be much nearer the recovery lights."""
+    def _sides(self, tilt: float, slant: float) -> tuple[Array, Array]:
+        """A light and its opposite show the same contrast. First comes the one that renders more truly."""
         light, opposite = light_from(tilt, slant), light_from(tilt + 180, slant)
-        return opposite if self.surface.noise_gain(opposite) < 0.8 * self.surface.noise_gain(light) else light
+        is_steadier = self.surface.noise_gain(opposite) < 0.8 * self.surface.noise_gain(light)
+        return (opposite, light) if is_steadier else (light, opposite)

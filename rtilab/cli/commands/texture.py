@@ -53,7 +53,8 @@ def classify(
         ),
     ] = None,
     slant: Annotated[
-        str | None, Option(metavar="DEG", help="The light's angle from the camera (default: one of training's).")
+        str | None,
+        Option(metavar="DEG", help="The light's angle from the camera (default: one of training's)."),
     ] = None,
     rotation: Annotated[
         str | None, Option(metavar="DEG", help="How far samples are turned anticlockwise (default: any).")
