@@ -47,7 +47,8 @@ class RelightScreen(ModalScreen[None]):
     RelightScreen #light { height: 1; padding: 0 1; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape,l,q,ctrl+c", "dismiss", "Back"),
+        Binding("escape", "dismiss", "Back"),
+        Binding("l,q,ctrl+c", "dismiss", show=False),
         *(Binding(key, f"move({x}, {-y})", show=False) for key, (x, y) in ARROWS.items()),
         Binding("o", "overhead", "Overhead"),
     ]

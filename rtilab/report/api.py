@@ -1,20 +1,17 @@
 """Write the report of a stack."""
 
-from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike, check_output_folder, replacing
 from rtilab.relight.fitting import check_lights, coverage_notes
-from rtilab.relight.frames import SrgbFrames
 from rtilab.report.pictures import make_pictures
 from rtilab.report.record import read_record
 from rtilab.report.templating import render_page
+from rtilab.report.views import Views
 from rtilab.segment.api import segment_stack
 from rtilab.segment.options import stored_options
-from rtilab.stack.frame_store import memory_budget
 from rtilab.stack.opening import open_stack
 from rtilab.stack.pictures import factor_for_side
 from rtilab.stack.region import region_in_frame
@@ -24,21 +21,6 @@ DEFAULT_SIDE = 2400
 # Every WebGL 2 card in use takes textures this large, and nine of them stay within a laptop's memory.
 MAX_SIDE = 4096
 MIN_SIDE = 64
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _TappedStack(Stack):
-    """Hands each frame that the segmentation decodes to the viewer as well."""
-
-    shown: SrgbFrames
-    seen: set[int]
-
-    def read(self, index: int, *, grey: bool = False) -> Array:
-        frame = super().read(index, grey=grey)
-        if index not in self.seen:
-            self.seen.add(index)
-            self.shown.add(index, super().read(index) if grey and self.info.is_colour else frame)
-        return frame
 
 
 def report_stack(
@@ -67,13 +49,11 @@ def report_stack(
     check_lights(stack)
     roi = choices.get("roi") or (stored_options(stack.path).roi if stack.is_capture else None)
     region = region_in_frame(roi, stack.info.width, stack.info.height)
-    # The segmentation holds its own planes meanwhile.
-    frames = SrgbFrames(stack, region, factor_for_side(region[2:], side), memory_budget() // 3)
-    same = {field.name: getattr(stack, field.name) for field in fields(Stack)}
-    result = segment_stack(_TappedStack(**same, shown=frames, seen=set()), **choices)
+    views = Views(stack, region, factor_for_side(region[2:], side))
+    result = segment_stack(views.tapped_stack(), **choices)
     record = read_record(stack, name, notes)
     remarks = [*result.notes, *coverage_notes(stack.lights.directions)]
-    page = render_page(result, make_pictures(frames, result), record, remarks)
+    page = render_page(result, make_pictures(views, result), record, remarks)
     with replacing(out) as scratch:
         # A file name that is not valid Unicode must not cost the whole page.
         written = scratch.write_bytes(page.encode(errors="replace"))

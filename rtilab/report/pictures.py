@@ -10,16 +10,13 @@ import numpy as np
 from PIL import Image
 
 from rtilab.core.arrays import Array
-from rtilab.core.threads import row_bands, thread_map
+from rtilab.core.threads import thread_map
 from rtilab.relight.fitting import fit
-from rtilab.relight.frames import SrgbFrames
 from rtilab.relight.model import Relightable
 from rtilab.relight.web_folder import describe
+from rtilab.report.views import Views
 from rtilab.segment.result import Segmentation
-from rtilab.shape.solver import solve
-from rtilab.stack.encoding import SRGB
 from rtilab.stack.lights import angles, direction
-from rtilab.stack.pixels import to_grey
 
 STILL_SIDE = 1100
 FIRST_AZIMUTH = 135
@@ -56,14 +53,14 @@ def _source(kind: str, data: bytes | bytearray) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
 
 
-def make_pictures(frames: SrgbFrames, result: Segmentation) -> Pictures:
+def make_pictures(views: Views, result: Segmentation) -> Pictures:
+    frames = views.frames
     image, factor = fit(frames).in_memory(), frames.factor
     elevations = angles(frames.stack.lights.directions)[1]
     low, middle, high = np.percentile(elevations, [15, 50, 75]).clip(15, 70).round().tolist()
     first_light = direction(FIRST_AZIMUTH, middle)
     exposure = _exposure(image.render(first_light))
-    normals = _normal_map(frames)
-    anomaly = getattr(result.labelling, "anomaly", None)
+    normals, anomaly = views.normal_map(), result.labelling.anomaly
     viewer = {
         "model": describe(image),
         "layers": _layer_sources(image),
@@ -113,18 +110,6 @@ def _layer_sources(image: Relightable) -> list[str]:
         if sum(map(len, sources)) <= allowed:
             break
     return sources
-
-
-def _normal_map(frames: SrgbFrames) -> Array:
-    def band(rows: slice) -> Array:
-        block = frames.block(rows)
-        grey = to_grey(block.reshape(-1, frames.width, 3)).reshape(block.shape[:3])
-        normals = solve(SRGB.to_linear(grey), frames.stack.lights.directions).normals
-        return np.asarray(normals * 127.5 + 128, np.uint8)
-
-    return np.concatenate(
-        thread_map(band, row_bands(frames.height, frames.width, 1 << 16), "Finding normals")
-    )
 
 
 def _peaks(scores: Array, factor: int) -> Array:

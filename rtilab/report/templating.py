@@ -29,7 +29,7 @@ def render_page(result: Segmentation, pictures: Pictures, record: Record, remark
         stack=result.stack,
         region=result.region,
         classes=result.classes,
-        spots=list(getattr(result, "spots", []))[:MOST_SPOTS],
+        spots=result.spots[:MOST_SPOTS],
         viewer=pictures.viewer,
         stills=pictures.stills,
         charts=curves.signal_charts(result.classes, result.stack.lights.directions),

@@ -2,6 +2,7 @@ import base64
 import hashlib
 import io
 import json
+import re
 import shutil
 
 import numpy as np
@@ -58,7 +59,7 @@ def roof(tmp_path_factory):
     y, x = np.mgrid[:HEIGHT, :WIDTH]
     normals = np.where((x < WIDTH / 2)[..., None], [-0.3, 0, 0.954], [0.3, 0, 0.954])
     albedo = np.where((y < 40)[..., None], [0.8, 0.2, 0.1], [0.1, 0.2, 0.6])
-    albedo[68:73, 118:123] = 0.05, 0.95, 0.05
+    albedo[58:63, 108:113] = 0.05, 0.95, 0.05
     rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("roof")
     frames = [albedo * (normals @ lamp)[..., None] + rng.normal(0, 0.003, albedo.shape) for lamp in dome(6)]
     write_stack(folder, [(frame.clip(0, 1) * 65535).astype("u2") for frame in frames], dome(6))
@@ -129,6 +130,19 @@ def test_zoom_pan_ruler_and_paper(visit, roof):
     page.emulate_media(media="print")
     paper = np.array(Image.open(io.BytesIO(page.locator("#paper").screenshot())).convert("RGB"), float)
     assert (paper[..., 0] > paper[..., 2]).mean() > 0.9 and not page.is_visible("#controls")
+
+
+def test_a_spot_leads_to_its_place(visit, roof):
+    page = visit(roof / "roof.html")
+    page.click("[data-spot]")
+    page.locator("#tint").fill("1")
+    picture, canvas = shown(page), page.locator("#canvas").bounding_box()
+    mark = page.locator("#marks span").first.bounding_box()
+    x, y = (mark[start] + mark[size] / 2 - canvas[start] for start, size in (("x", "width"), ("y", "height")))
+    red, green, _ = picture[int(HEIGHT * y / canvas["height"]), int(WIDTH * x / canvas["width"])]
+    assert red > 200 > 100 > green
+    page.hover("#canvas", position={"x": x, "y": y})
+    assert re.match(r"1(09|1[01]), (59|6[01]): ", page.inner_text("#pointer"))
 
 
 def test_without_webgl_it_is_a_document(visit, roof):

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option, Typer
@@ -18,6 +19,13 @@ def report(
         str | None, Option(metavar="NAME", help="materials (default), som or kmeans-std.")
     ] = None,
     classes: Annotated[int | None, Option(metavar="N", help="How many classes to find.")] = None,
+    by: Annotated[
+        str | None, Option(metavar="WHAT", help="material (default), or finish: gloss alone.")
+    ] = None,
+    model: Annotated[Path | None, Option(metavar="FILE", help="Apply the classes of a saved model.")] = None,
+    names: Annotated[
+        str | None, Option(metavar="A,B,...", help="Name the classes; equal names merge.")
+    ] = None,
     roi: Roi = None,
     mask: Mask = None,
     encoding: EncodingOption = None,
@@ -31,7 +39,8 @@ def report(
     with progress_shown():
         summary = report_stack(
             stack, out, name=name, notes=notes, size=size, method=method, classes=classes, roi=roi, mask=mask,
-            encoding=encoding, scale=scale, seed=seed,
+            encoding=encoding, scale=scale, seed=seed, by=by, model=model,
+            names=names.split(",") if names else None,
         )  # fmt: skip
     if json:
         show_json(summary)

@@ -15,10 +15,16 @@ const CAPTIONS = {
   anomalies: "Anomalies: red fits no class, amber is doubtful.",
 };
 const MOST_SCREEN_PIXELS_PER_PIXEL = 16;
-const PRINTED_SIDE = 2000;
+// Chromium rounds a printed canvas's scale down to 64ths. Any other density would put the ruler out.
+const PRINTED = { width: 680, height: 450, density: 4 };
 
 // At a zoom of 1 the whole picture just fits.
 const view = { mode: "colour", tool: "light", chosen: 0, light: data.light, x: width / 2, y: height / 2, zoom: 1 };
+const spots = [...all("[data-spot]")].map((button) => {
+  const [x, y, across, down] = button.dataset.spot.split(",").map((pixels) => pixels / data.factor);
+  const [left, top] = data.origin.map((pixels) => pixels / data.factor);
+  return { button, x: x - left + across / 2, y: y - top + down / 2, across, down };
+});
 let render = await makeRenderer(canvas, data);
 let isPending = false;
 
@@ -41,15 +47,20 @@ function draw() {
   const keepInSight = (centre, seen, size) => (seen >= size ? size / 2 : clamp(centre, seen / 2, size - seen / 2));
   view.x = keepInSight(view.x, view.across, width);
   view.y = keepInSight(view.y, view.down, height);
-  paint(view, magnification() * devicePixelRatio);
+  paint(view, Math.round(canvas.clientWidth * devicePixelRatio), Math.round(canvas.clientHeight * devicePixelRatio));
   showState();
 }
 
-function paint(shown, density) {
-  const [across, down] = [shown.across, shown.down].map((length) => Math.max(1, Math.round(length * density)));
+function paint(shown, across, down) {
   if (canvas.width !== across || canvas.height !== down) [canvas.width, canvas.height] = [across, down];
   const sliders = ["exposure", "sharpness", "tint"].map((name) => [name, byId(name).valueAsNumber]);
   render({ ...shown, ...Object.fromEntries(sliders) });
+  spots.forEach((spot, number) => Object.assign(byId("marks").children[number].style, {
+    left: `${50 + (100 * (spot.x - shown.x)) / shown.across}%`,
+    top: `${50 + (100 * (spot.y - shown.y)) / shown.down}%`,
+    width: `calc(${(100 * spot.across) / shown.across}% + 14px)`,
+    height: `calc(${(100 * spot.down) / shown.down}% + 14px)`,
+  }));
   if (data.mmPerPixel) showRuler(shown.across * data.factor * data.mmPerPixel);
 }
 
@@ -181,12 +192,10 @@ for (const row of all("[data-label]")) {
   const label = +row.dataset.label;
   row.onclick = () => reveal({ mode: "classes", chosen: view.chosen === label ? 0 : label });
 }
-for (const button of all("[data-spot]")) {
-  const [x, y, across, down] = button.dataset.spot.split(",").map(Number);
+for (const { button, x, y, across, down } of spots) {
   button.onclick = () => {
-    const [middleX, middleY] = [x + across / 2 - data.origin[0], y + down / 2 - data.origin[1]];
-    reveal({ mode: "anomalies", chosen: 0, x: middleX / data.factor, y: middleY / data.factor, zoom: 1 });
-    zoomBy((Math.min(width, height) * data.factor) / Math.max(4 * across, 4 * down, 80 * data.factor));
+    reveal({ mode: "anomalies", chosen: 0, x, y, zoom: 1 });
+    zoomBy(Math.min(width, height) / Math.max(4 * across, 4 * down, 80));
   };
 }
 
@@ -195,14 +204,13 @@ addEventListener("beforeprint", () => {
   draw();
   printing = true;
   const shown = { ...view, across: Math.min(view.across, width), down: Math.min(view.down, height) };
-  byId("stage").style.setProperty("--aspect", shown.across / shown.down);
-  paint(shown, PRINTED_SIDE / Math.max(shown.across, shown.down));
+  const scale = Math.min(PRINTED.width / shown.across, PRINTED.height / shown.down);
+  const [across, down] = [shown.across, shown.down].map((length) => Math.ceil(length * scale));
+  byId("stage").style.setProperty("--printed-width", `${across}px`);
+  paint(shown, across * PRINTED.density, down * PRINTED.density);
   // Chromium prints a WebGL canvas blank if it was drawn this late.
   const paper = Object.assign(byId("paper"), { width: canvas.width, height: canvas.height });
-  const context = paper.getContext("2d");
-  context.drawImage(canvas, 0, 0);
-  // Reading it back makes it print as pixels. As drawing commands, it comes out smaller than its ruler.
-  context.getImageData(0, 0, 1, 1);
+  paper.getContext("2d").drawImage(canvas, 0, 0);
 });
 addEventListener("afterprint", () => {
   printing = false;

@@ -1,0 +1,69 @@
+"""The frames as the viewer needs them, gathered while the segmentation decodes them."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+from rtilab.core.threads import row_bands, thread_map
+from rtilab.relight.frames import SrgbFrames
+from rtilab.shape.lamp_distance import estimate_distance, sample_places
+from rtilab.shape.normals import as_colours
+from rtilab.shape.solver import solve
+from rtilab.stack.encoding import SRGB
+from rtilab.stack.frame_store import memory_budget
+from rtilab.stack.illumination import Illumination
+from rtilab.stack.pixels import to_grey
+from rtilab.stack.region import Region
+from rtilab.stack.stack import Stack
+
+
+class Views:
+    def __init__(self, stack: Stack, region: Region, factor: int) -> None:
+        # The segmentation holds its own planes meanwhile.
+        self.frames = SrgbFrames(stack, region, factor, memory_budget() // 3)
+        self._illumination = Illumination.of(stack)
+        self._places = sample_places(stack.info.width, stack.info.height)
+        self._samples: dict[int, Array] = {}
+
+    def tapped_stack(self) -> Stack:
+        """The same stack, except that whatever is read from it is also kept here."""
+        same = {field.name: getattr(self.frames.stack, field.name) for field in fields(Stack)}
+        return _TappedStack(**same, views=self)
+
+    def add(self, index: int, frame: Array) -> None:
+        self.frames.add(index, frame)
+        sample = frame[self._places]
+        self._samples[index] = sample if frame.ndim == 2 else to_grey(sample[None])[0]
+
+    def normal_map(self) -> Array:
+        """In 8-bit colours, with the same allowance for near lamps as `rtilab normals` makes."""
+        frames, stack, illumination = self.frames, self.frames.stack, self._illumination
+        if illumination.distances is None:
+            samples = stack.info.encoding.to_linear(np.stack([self._samples[i] for i in range(len(stack))]))
+            if distance := estimate_distance(samples, illumination):
+                illumination = replace(illumination, distances=np.full(len(stack), distance))
+        illumination = replace(illumination, lights=replace(stack.lights, gains=None))
+        ys, xs = (
+            start + frames.factor * (np.arange(count) + 0.5) - 0.5
+            for start, count in ((frames.region.y, frames.height), (frames.region.x, frames.width))
+        )
+
+        def band(rows: slice) -> Array:
+            block = frames.block(rows)
+            grey = to_grey(block.reshape(-1, frames.width, 3)).reshape(block.shape[:3])
+            return as_colours(solve(SRGB.to_linear(grey), *illumination.at(ys[rows, None], xs)).normals)
+
+        bands = row_bands(frames.height, frames.width, (1 << 18) // len(stack))
+        return np.concatenate(thread_map(band, bands, "Fitting normals"))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _TappedStack(Stack):
+    views: Views
+
+    def read(self, index: int, *, grey: bool = False) -> Array:
+        frame = super().read(index, grey=grey)
+        # A JPEG's own grey differs slightly from its colours', and the classes must be those of `segment`.
+        self.views.add(index, super().read(index) if grey and self.info.is_colour else frame)
+        return frame
