@@ -46,13 +46,12 @@ class Audit:
     def _other_look(self, index: int) -> Look | None:
         """What this frame's light gives now, if that is not what the frame shows."""
         saved = self._checker.looks[index]
-        for confirmed in (False, True):
-            again = self._shooter.test(index, confirmed=confirmed)
-            if again.look and again.look.matches(saved):
-                self._cleared.add(saved)
-                return None
-            self._shooter.doubt()
+        again = self._shooter.test(index, confirmed=True)
         assert again.look and again.edges is not None
+        if again.look.matches(saved):
+            self._cleared.add(saved)
+            return None
+        self._shooter.doubt()
         if len(self._checker.looks) > 1 and (
             problem := self._checker.problem(index, again.look, again.edges)
         ):

@@ -10,7 +10,7 @@ import random
 import signal
 import time
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from functools import cache
 
 import numpy as np
@@ -84,7 +84,7 @@ class Sitting:
     def serve(self):
         """Answer the child; False once it has gone."""
         with suppress(EOFError, OSError):
-            match self.pipe.recv() if self.pipe.poll(0.005) else None:
+            match self.pipe.recv() if self.pipe.poll(0.02) else None:
                 case ("light", start, end):
                     self.pipe.send(self.leds.shares(start, end))
                 case ("ready",):
@@ -152,7 +152,7 @@ def sit(plan, rig, folder, port, chance, stop, rival_port):
         rival = rig_for(rival_port.name, "rtilab", rig.camera.settings)
         sittings.append(Sitting(plan, rival, folder, rival_port.device.leds))
     # Counted in LEDs as well as time, so that the moments spread over the run however slow the machine is.
-    burns, delay = chance.randrange(12), chance.random() * 0.03
+    burns, delay = chance.randrange(12), chance.random() * 0.04
     alive, sent, due, give_up = list(sittings), [], None, time.monotonic() + 300
     while alive := [each for each in alive if each.serve()]:
         now = time.monotonic()
@@ -181,12 +181,12 @@ def soak(seed, folder, protocols=("rtilab",)):
         has_rival, has_dead_led = (number == 0 and chance.random() < 0.1 for _ in range(2))
         with (
             closing(SimulatedPort(CONTROLLERS[protocol](8), faults=LineFaults(**line))) as port,
-            closing(SimulatedPort(CONTROLLERS["rtilab"](8))) as spare,
+            closing(SimulatedPort(CONTROLLERS["rtilab"](8))) if has_rival else nullcontext() as spare,
         ):
             leds = port.device.leds
             leds.dead = {chance.randrange(8)} if has_dead_led else set()
             rig = rig_for(port.name, protocol, {"faults": camera, "room_light": room_light, "seed": 0})
-            endings = sit(plan, rig, folder, port, chance, stop, has_rival and spare)
+            endings = sit(plan, rig, folder, port, chance, stop, spare)
             waited = time.monotonic() + MAX_ON_S + SLACK_S
             while leds.lit and time.monotonic() < waited:
                 time.sleep(0.02)

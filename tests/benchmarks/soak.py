@@ -14,7 +14,7 @@ from tests.acquire.soak import soak
 
 PROTOCOLS = (*["rtilab"] * 9, "southampton", "nab", "illuminate", "wled", "adalight", "firmata", "enttec")
 # A run mostly waits for its devices.
-AT_ONCE = 6
+AT_ONCE = 12
 
 
 def run(seed):
