@@ -139,8 +139,7 @@ def _read_frames(stack: Stack, planes: Planes) -> Array:
 
     def read(index: int) -> Array:
         planes.add(index, frame := stack.read(index, grey=not planes.has_colour))
-        if frame.ndim == 2:
-            return frame[places]
-        return to_grey(frame[places][None])[0]
+        sample: Array = frame[places] if frame.ndim == 2 else to_grey(frame[places][None])[0]
+        return sample
 
     return stack.info.encoding.to_linear(np.stack(thread_map(read, range(len(stack)), "Reading frames")))

@@ -180,6 +180,11 @@ def _any_active(tile: Any) -> bool:
 def _start(tile: Any, lamps: Array) -> None:
     """Metal passes for steep matte, and steps alone do not get from one to the other."""
     _find_matte_normal(tile, lamps)
+    for i in range(LANES):
+        # Blending with the last tile's values would leave their rounding behind.
+        tile.normal[0, i], tile.normal[1, i], tile.normal[2, i] = _0, _0, _0
+        tile.diffuse[i], tile.gloss[i], tile.sharpness[i], tile.tilt_variance[i] = _0, _0, _0, _0
+        tile.ambient[i], tile.stretch[i], tile.skew[i] = _0, _0, _0
     _try_start(tile, lamps, *STARTS[0])
     for i in range(LANES):
         doubt = tile.misfit[i] * (_1 + F(25) * (_1 - tile.normal[2, i]))
@@ -189,7 +194,7 @@ def _start(tile: Any, lamps: Array) -> None:
         for start in STARTS[1:]:
             _try_start(tile, lamps, *start)
     for i in range(LANES):
-        tile.ambient[i], tile.stretch[i], tile.skew[i], tile.active[i] = _0, _0, _0, _1
+        tile.active[i] = _1
         tile.variance[i] = F(0.0023) + F(0.74) * tile.misfit[i] / F(len(lamps))
 
 
@@ -317,9 +322,10 @@ def _step(tile: Any, count: Any) -> None:
         tile.sharpness[i] = min(max(tile.sharpness[i] * sharper, DULLEST), SHARPEST)
         tile.diffuse[i] = diffuse = max(tile.diffuse[i] + share * solution[DIFFUSE, i], _0)
         tile.ambient[i] += share * solution[AMBIENT, i]
-        variance = F(0.63) * tile.variance[i] * sums[MISS, MISS, i] / count + LEAST_NOISE * LEAST_NOISE
+        surprise = sums[MISS, MISS, i] / count
+        variance = F(0.63) * tile.variance[i] * surprise + LEAST_NOISE * LEAST_NOISE
         tile.variance[i] = _blend(tile.variance[i], variance, active)
-        tilt_variance = sums[TILT_X, TILT_X, i] + sums[TILT_Y, TILT_Y, i]
+        tilt_variance = (sums[TILT_X, TILT_X, i] + sums[TILT_Y, TILT_Y, i]) * max(F(1.4) * surprise, F(0.5))
         tile.tilt_variance[i] = _blend(tile.tilt_variance[i], tilt_variance, active)
         # The glossier a pixel, the further it may still have to go after a short step.
         onward = length * (diffuse + F(2.2) * tile.gloss[i] / tile.sharpness[i])

@@ -23,7 +23,7 @@ def integrate(normals: Array, mask: Array | None = None, trust: Array | None = N
     weights = np.ones(shape, np.float32) if trust is None else trust.astype(np.float32)
     if mask is not None:
         weights *= mask != 0
-    normals = np.require(normals, np.float32, "CW")
+    normals = np.require(normals, np.float32, ["C", "W"])
     _drop_unusable(normals, weights)
     inside = weights > 0
     right, down, load = (bordered(*shape) for _ in range(3))

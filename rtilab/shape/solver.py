@@ -49,7 +49,7 @@ def solve(signals: Array, directions: Array, strengths: Array | None = None) -> 
 
 def _flat(values: Array, *leading: int) -> Array:
     # Numba would compile again for a read-only array.
-    return np.require(values, np.float32, "CW").reshape(*leading, -1)
+    return np.require(values, np.float32, ["C", "W"]).reshape(*leading, -1)
 
 
 def _workspace(count: int, record: np.dtype) -> Array:
