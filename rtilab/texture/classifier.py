@@ -15,7 +15,7 @@ from rtilab.texture.simulation import HALF_CIRCLE, Simulation
 
 # Beforehand, how likely each other rotation is beside that of training. Samples that differ only in the
 # direction of their lay are then still told apart.
-_TURNED = 0.005
+_TURNED = 0.1
 _STEP = HALF_CIRCLE[1]
 _CELLS = 4096
 

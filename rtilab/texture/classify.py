@@ -1,7 +1,7 @@
 """Label the textures in single photographs."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
@@ -82,9 +82,11 @@ class TextureMap:
                 folder / f"{prefix}overlay.png", paint_classes(picture, labels[::factor, ::factor], colours)
             )
 
-        thread_map(
-            lambda job: job(), [write_overlay, lambda: write_map(folder / f"{prefix}labels.tif", labels)]
-        )
+        jobs: list[Callable[[], None]] = [
+            write_overlay,
+            lambda: write_map(folder / f"{prefix}labels.tif", labels),
+        ]
+        thread_map(lambda job: job(), jobs)
 
 
 @dataclass(frozen=True, eq=False)

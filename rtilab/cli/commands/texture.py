@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -104,7 +104,10 @@ def evaluate(
     if json:
         show_json(result.summary())
     else:
-        rows = [*(each.row() for each in result.tilts), {"tilt": "all"} | result.errors]
+        rows: list[dict[str, Any]] = [
+            *(each.row() for each in result.tilts),
+            {"tilt": "all", **result.errors},
+        ]
         print("Share of the area labelled wrongly:")
         show_table(row | {arm: f"{row[arm]:.1%}" for arm in result.errors} for row in rows)
 
