@@ -39,7 +39,8 @@ def integrate(normals: Array, mask: Array | None = None, trust: Array | None = N
 def _drop_unusable(normals: Array, weights: Array) -> None:
     for y in range(len(weights)):
         for x in range(weights.shape[1]):
-            if not 0 < abs(normals[y, x, 0]) + abs(normals[y, x, 1]) + abs(normals[y, x, 2]) < np.inf:
+            size = abs(normals[y, x, 0]) + abs(normals[y, x, 1]) + abs(normals[y, x, 2])
+            if not (0 < size < np.inf and weights[y, x] > 0):
                 weights[y, x] = 0
 
 

@@ -23,6 +23,8 @@ PREVIEW_SIDE = 2048
 AXES = "x right, y up, z towards the camera"
 # Values per call of the solver: few enough to stay in the cache, with their own lights if they have them.
 _CHUNK = 1 << 18
+# Values per thread's turn: enough that frames kept on disk are read in long runs.
+_BAND = 1 << 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +129,7 @@ def solve_planes(planes: Planes, illumination: Illumination, inside: Array | Non
             normals[to], uncertainty[to] = surface.normals, surface.uncertainty
             albedo[to] = surface.albedo + surface.gloss
 
-    band_pixels = min(16 * _CHUNK // count, height * width // 8)
+    band_pixels = min(_BAND // count, 1 << 17, height * width // 8)
     thread_map(solve_band, row_bands(height, width, band_pixels), "Fitting normals")
     return [
         normals.reshape(height, width, 3),

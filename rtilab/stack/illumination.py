@@ -72,11 +72,19 @@ def _shine(lamps: Array, u: Array, v: Array, is_measured: bool, directions: Arra
     A fall-off measured on a card already holds the inverse square law, and also the slant at which the light
     met the card. The directions now account for the slant, so it is taken out.
     """
-    for index, (x, y, z, nearness) in enumerate(lamps):
+    closer = np.empty_like(u)
+    for index in range(len(lamps)):
+        x, y, z, nearness = lamps[index, 0], lamps[index, 1], lamps[index, 2], lamps[index, 3]
         to_x, to_y, to_z = directions[index, 0], directions[index, 1], directions[index, 2]
         strength = strengths[index]
+        # One loop over all six arrays would not be vectorised.
         for i in range(len(u)):
             across, up = x - nearness * u[i], y - nearness * v[i]
-            closer = np.float32(1) / np.sqrt(across * across + up * up + z * z + np.float32(1e-9))
-            to_x[i], to_y[i], to_z[i] = across * closer, up * closer, z * closer
-            strength[i] *= np.float32(1) / closer if is_measured else closer * closer
+            closer[i] = np.float32(1) / np.sqrt(across * across + up * up + z * z + np.float32(1e-9))
+        for i in range(len(u)):
+            to_x[i] = (x - nearness * u[i]) * closer[i]
+        for i in range(len(u)):
+            to_y[i] = (y - nearness * v[i]) * closer[i]
+        for i in range(len(u)):
+            to_z[i] = z * closer[i]
+            strength[i] *= np.float32(1) / closer[i] if is_measured else closer[i] * closer[i]
