@@ -32,7 +32,7 @@ class SrgbFrames:
     @classmethod
     def read(cls, stack: Stack, region: Region, factor: int = 1) -> "SrgbFrames":
         # Little else is held during an export, so the frames may take more than an analysis gives them.
-        frames = cls(stack, region, factor, memory_budget() * 3 // 2)
+        frames = cls(stack, region, factor, memory_budget() * 4 // 3)
         thread_map(lambda index: frames.add(index, stack.read(index)), range(len(stack)), "Reading frames")
         return frames
 

@@ -4,6 +4,7 @@ import io
 import json
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,7 +15,9 @@ from rtilab import capture, open_stack
 from rtilab.relight.api import fit_preview
 from rtilab.report.api import report_stack
 from rtilab.report.record import as_text
+from rtilab.segment.api import segment_stack
 from rtilab.segment.options import Options, store_options
+from rtilab.segment.spots import Spot
 from rtilab.stack import stack as stack_module
 from rtilab.stack.light_list import format_lp
 from tests.builders import RING8, dome, small_rig, write_stack
@@ -55,11 +58,10 @@ def visit(browser):
 
 @pytest.fixture(scope="module")
 def roof(tmp_path_factory):
-    """A roof whose left half faces left. The top is red, the bottom blue, and there is one green speck."""
+    """A roof whose left half faces left. The top is red and the bottom blue."""
     y, x = np.mgrid[:HEIGHT, :WIDTH]
     normals = np.where((x < WIDTH / 2)[..., None], [-0.3, 0, 0.954], [0.3, 0, 0.954])
     albedo = np.where((y < 40)[..., None], [0.8, 0.2, 0.1], [0.1, 0.2, 0.6])
-    albedo[58:63, 108:113] = 0.05, 0.95, 0.05
     rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("roof")
     frames = [albedo * (normals @ lamp)[..., None] + rng.normal(0, 0.003, albedo.shape) for lamp in dome(6)]
     write_stack(folder, [(frame.clip(0, 1) * 65535).astype("u2") for frame in frames], dome(6))
@@ -132,8 +134,19 @@ def test_zoom_pan_ruler_and_paper(visit, roof):
     assert (paper[..., 0] > paper[..., 2]).mean() > 0.9 and not page.is_visible("#controls")
 
 
-def test_a_spot_leads_to_its_place(visit, roof):
-    page = visit(roof / "roof.html")
+def test_a_spot_leads_to_its_place(visit, roof, tmp_path, monkeypatch):
+    def with_one_spot(stack, **choices):
+        result = segment_stack(stack, **choices)
+        anomaly = np.zeros((HEIGHT, WIDTH), "u1")
+        anomaly[58:63, 108:113] = 200
+        labelling = replace(result.labelling, anomaly=anomaly[result.region.slices])
+        return replace(
+            result, labelling=labelling, spots=[Spot(108, 58, 5, 5, 25, 1, np.zeros((9, 9, 3), "u1"))]
+        )
+
+    monkeypatch.setattr("rtilab.report.api.segment_stack", with_one_spot)
+    report_stack(roof, tmp_path / "spot.html", roi="20,10,140,90", size=70)
+    page = visit(tmp_path / "spot.html")
     page.click("[data-spot]")
     page.locator("#tint").fill("1")
     picture, canvas = shown(page), page.locator("#canvas").bounding_box()
@@ -142,7 +155,7 @@ def test_a_spot_leads_to_its_place(visit, roof):
     red, green, _ = picture[int(HEIGHT * y / canvas["height"]), int(WIDTH * x / canvas["width"])]
     assert red > 200 > 100 > green
     page.hover("#canvas", position={"x": x, "y": y})
-    assert re.match(r"1(09|1[01]), (59|6[01]): ", page.inner_text("#pointer"))
+    assert re.match(r"1(08|10|12), (58|60|62): ", page.inner_text("#pointer"))
 
 
 def test_without_webgl_it_is_a_document(visit, roof):
