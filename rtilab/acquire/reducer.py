@@ -4,14 +4,19 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import numpy as np
+
 from rtilab.acquire.polarimeter import CALIBRATION, Polarimetry
 from rtilab.core.progress import reporting
-from rtilab.polarimetry.image import MuellerImage
+from rtilab.polarimetry.image import PICTURE, MuellerImage
 from rtilab.polarimetry.instrument import Calibration
+from rtilab.segment.live import MapUpdate
 from rtilab.segment.options import RESULTS
 from rtilab.segment.worker import AnalysisEvent, AnalysisProgress
 from rtilab.stack.capture_folder import CaptureFolder
 from rtilab.stack.frame_preview import preview_frame
+from rtilab.stack.images import read_image
+from rtilab.stack.region import Region
 
 Measurement = MuellerImage | Calibration
 
@@ -40,11 +45,16 @@ class Reducer:
 
         path = self._folder.path
         with reporting(lambda *step: self._emit(AnalysisProgress(*step))):
-            return (
-                calibrate_mueller(path, path / RESULTS / CALIBRATION)
-                if self._section.air
-                else reduce_mueller(path)
-            )
+            if self._section.air:
+                return calibrate_mueller(path, path / RESULTS / CALIBRATION)
+            image = reduce_mueller(path)
+        # The sixteen elements stand where a dome's capture shows its map.
+        picture = read_image(path / RESULTS / PICTURE)
+        whole, labels = Region(0, 0, *image.matrices.shape[1::-1]), np.zeros(picture.shape[:2], np.uint8)
+        self._emit(
+            MapUpdate(whole, labels, picture, [], self._folder.manifest.lights, None, False, image.notes)
+        )
+        return image
 
     def close(self) -> None:
         self._previews.shutdown(cancel_futures=True)

@@ -12,9 +12,10 @@ from rtilab.core.files import PathLike, filling
 from rtilab.core.progress import track
 from rtilab.core.threads import row_bands, thread_map
 from rtilab.core.version import VERSION
-from rtilab.polarimetry.image import DESCRIPTION, MATRICES, Description, MuellerImage
+from rtilab.polarimetry.agreement import check_agreement, patches
+from rtilab.polarimetry.image import DESCRIPTION, MATRICES, PICTURE, Description, MuellerImage
 from rtilab.polarimetry.instrument import MOUNTS, Calibration, Optics, Polarimeter
-from rtilab.polarimetry.optics import instrument_matrix, reduction_matrix
+from rtilab.polarimetry.optics import reduction_matrix
 from rtilab.polarimetry.pictures import element_picture
 from rtilab.polarimetry.reading import description_in, read_mueller
 from rtilab.polarimetry.reduction import calibrate_air, weigh_frames
@@ -28,10 +29,7 @@ BATCH_BYTES = 512 << 20
 # Shares of the brightest part of the picture.
 DARK = 0.005
 BEAM = 0.25
-# Of full scale.
-UNLIT = 0.0005
 SPARSE_SIDE = 256
-NOTED_MISFIT, REFUSED_MISFIT = 0.02, 0.06
 
 
 @dataclass(frozen=True)
@@ -113,30 +111,10 @@ def calibrate_mueller(
     return calibration
 
 
-def _check_agreement(series: _Series, optics: Optics, levels: Array) -> list[str]:
-    """Frames beyond the sixteenth are a check: no matrix fits a frame that is unlit, stale or out of step."""
-    place, rows = f"at {series.wavelength_nm:g} nm", instrument_matrix(series.angles, optics)
-    if levels.mean() < UNLIT:
-        raise RtilabError(
-            f"the frames {place} are black or wholly overexposed: check the LED and the exposure"
-        )
-    unexplained = np.eye(len(rows)) - rows @ np.linalg.pinv(rows)
-    misses = unexplained @ levels / levels.mean()
-    misfit = float(np.sqrt(np.mean(misses**2)))
-    worst = series.files[np.argmax(misses**2 / (np.diag(unexplained) + 1e-6))].name
-    problem = f"the frames {place} disagree by {misfit:.0%}, and {worst} most"
-    if misfit > max(REFUSED_MISFIT, 2 * (optics.residual or 0)):
-        raise RtilabError(
-            f"{problem}: move it out of the capture and --resume shoots it again, or check the calibration"
-        )
-    return [problem] if misfit > max(NOTED_MISFIT, optics.residual or 0) else []
-
-
 def _reduce_series(frames: _Frames, series: _Series, optics: Optics, out: Array) -> list[str]:
     """Fill H × W × 16, with zero where the light was too much or too little. Returns notes."""
     files, weights = series.files, reduction_matrix(series.angles, optics)
     clipped, thumbnails = np.zeros(out.shape[:2], bool), []
-    sparse = np.s_[:: 1 + len(out) // SPARSE_SIDE, :: 1 + out.shape[1] // SPARSE_SIDE]
     if frames.stack.ambient:
         # Taking it from every frame is the same as giving it minus the sum of their weights.
         files, weights = [*files, frames.stack.ambient], np.c_[weights, -weights.sum(1)]
@@ -144,14 +122,15 @@ def _reduce_series(frames: _Frames, series: _Series, optics: Optics, out: Array)
     for start in range(0, len(files), size):
         images = thread_map(lambda file: frames.read(file, clipped), files[start : start + size])
         weigh_frames(images, weights[:, start : start + size], out, add=start > 0)
-        thumbnails += [image[sparse].copy() for image in images]
+        thumbnails += thread_map(patches, images)
         del images
-    least = max(DARK * np.percentile(out[sparse][..., 0], 99.5), 0)
+    levels = np.array(thumbnails)[:, patches(clipped) == 0]
+    levels = levels[:-1] - levels[-1] if frames.stack.ambient else levels
+    notes = check_agreement(levels, series.angles, optics, [file.name for file in series.files])
+    sparse = out[:: 1 + len(out) // SPARSE_SIDE, :: 1 + out.shape[1] // SPARSE_SIDE, 0]
+    least = max(DARK * np.percentile(sparse, 99.5), 0)
     for rows in row_bands(len(out), out.shape[1]):
         out[rows][clipped[rows] | (out[rows, :, 0] <= least)] = 0
-    lit = out[sparse][..., 0] > 0
-    levels = np.array(thumbnails)[:, lit].sum(1, dtype=float) / max(lit.sum(), 1)
-    notes = _check_agreement(series, optics, levels[:-1] - levels[-1] if frames.stack.ambient else levels)
     if count := clipped.sum():
         notes.append(f"{count} pixels are overexposed at {series.wavelength_nm:g} nm and were left out")
     return notes
@@ -191,6 +170,6 @@ def reduce_mueller(
             made_from=f"{capture}, read as {stack.info.encoding.name}", notes=notes or None,
         )  # fmt: skip
         write_document(folder / DESCRIPTION, description)
-        write_png(folder / "mueller.png", element_picture(MuellerImage(matrices, description)))
+        write_png(folder / PICTURE, element_picture(MuellerImage(matrices, description)))
         del matrices
     return read_mueller(out)

@@ -55,15 +55,14 @@ class MuellerMaps:
     def write(self, folder: Path) -> None:
         import tifffile
 
-        from rtilab.polarimetry.pictures import class_colours, write_label_picture, write_normal_picture
+        from rtilab.learning.label_maps import PALETTE, write_map
+        from rtilab.polarimetry.pictures import write_label_picture, write_normal_picture
 
         folder.mkdir(exist_ok=True)
-        tifffile.imwrite(folder / "labels.tif", self.labels)
+        write_map(folder / "labels.tif", self.labels)
         write_label_picture(folder / "labels.png", self.labels)
-        colours = ["#" + bytes(colour).hex() for colour in class_colours()[1:]]
         write_csv(
-            folder / "classes.csv",
-            (row | {"colour": c} for row, c in zip(self.rows(), colours, strict=False)),
+            folder / "classes.csv", (row | {"colour": PALETTE[row["label"] - 1]} for row in self.rows())
         )
         if self.normals is not None and self.heights is not None:
             tifffile.imwrite(folder / "normals.tif", self.normals, photometric="rgb")

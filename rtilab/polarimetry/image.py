@@ -13,6 +13,7 @@ from rtilab.polarimetry.instrument import StokesAxis, Wavelengths, listed
 
 DESCRIPTION = "mueller.yaml"
 MATRICES = "mueller.npy"
+PICTURE = "mueller.png"
 # No element of a real matrix exceeds the first. Noise may carry it a little past; only darkness goes far.
 LARGEST_ELEMENT = 1.5
 ANGLE_TOLERANCE = 1.0

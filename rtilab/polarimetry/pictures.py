@@ -1,6 +1,5 @@
 """Mueller matrices, labels and normals for people to look at."""
 
-import colorsys
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ from PIL import Image, ImageDraw
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike, replacing
+from rtilab.learning.label_maps import PALETTE
 from rtilab.polarimetry.image import WAVELENGTH_TOLERANCE, MuellerImage
 from rtilab.polarimetry.instrument import listed
 from rtilab.polarimetry.reading import read_mueller
@@ -18,27 +18,21 @@ from rtilab.stack.images import write_png
 TILE = 320
 GAP = 6
 FOOTER = 44
-PREVIEW_SIDE = 2048
+PREVIEW_SIDE = 1024
 _BACKGROUND = 40
 _DIVERGING = np.array([[5, 48, 130], [80, 150, 210], [247, 247, 247], [230, 110, 70], [130, 0, 30]])
 
 
-def class_colours() -> Array:
-    """256 × 3, with black for label 0."""
-    hues = (
-        colorsys.hsv_to_rgb((0.1 + 0.382 * i) % 1, 0.85 - 0.25 * (i % 3), 0.95 - 0.3 * (i % 2))
-        for i in range(255)
-    )
-    return np.asarray(255 * np.array([(0, 0, 0), *hues]), np.uint8)
-
-
 def _fitted(image: Array, side: int) -> Array:
-    step = -(-max(image.shape[:2]) // side)
-    return image[::step, ::step]
+    """The nearest pixels, so that the longer side is `side`."""
+    step = max(image.shape[:2]) / side
+    rows, columns = (np.arange(min(step, size) / 2, size, step).astype(int) for size in image.shape[:2])
+    return image[rows[:, None], columns]
 
 
 def write_label_picture(path: Path, labels: Array) -> None:
-    write_png(path, class_colours()[_fitted(labels, PREVIEW_SIDE)])
+    colours = np.frombuffer(bytes.fromhex("000000" + "".join(colour[1:] for colour in PALETTE)), np.uint8)
+    write_png(path, colours.reshape(-1, 3)[_fitted(labels, PREVIEW_SIDE)])
 
 
 def write_normal_picture(path: Path, normals: Array) -> None:
@@ -53,23 +47,22 @@ def _diverging(values: Array) -> Array:
     return np.stack([np.interp(stretched, np.linspace(-1, 1, 5), channel) for channel in _DIVERGING.T], -1)
 
 
-def element_picture(image: MuellerImage, wavelength: float | None = None, tile: int = TILE) -> Array:
+def element_picture(image: MuellerImage, wavelength: float | None = None) -> Array:
     """8-bit RGB of the 4 × 4 elements over the first, which is shown as a photograph."""
     wavelengths = image.description.wavelengths_nm
     wavelength = wavelengths[len(wavelengths) // 2] if wavelength is None else wavelength
     channel = int(np.argmin(distances := abs(np.subtract(wavelengths, wavelength))))
     if not distances[channel] <= WAVELENGTH_TOLERANCE:
         raise RtilabError(f"{image.name} has {listed(wavelengths)} nm, not {wavelength:g}")
-    small = np.nan_to_num(_fitted(image.matrices, tile)[:, :, channel].astype(np.float32), posinf=0, neginf=0)
+    small = np.nan_to_num(_fitted(image.matrices[:, :, channel], TILE).astype(np.float32), posinf=0, neginf=0)
     first = small[..., 0, 0]
     lit = first > 0
     tiles = _diverging(small / np.where(lit, first, 1)[..., None, None])
     tiles[:, :, 0, 0] = to_display(first / (np.percentile(first[lit], 98) if lit.any() else 1))[..., None]
     tiles[~lit] = _BACKGROUND
-    zoom = tile // max(first.shape)
-    tiles = tiles.astype(np.uint8).repeat(zoom, 0).repeat(zoom, 1)
+    tiles = tiles.astype(np.uint8)
     height, width = len(tiles) + GAP, tiles.shape[1] + GAP
-    sheet = Image.new("RGB", (max(4 * width + GAP, 640), 4 * height + GAP + FOOTER))
+    sheet = Image.new("RGB", (max(4 * width + GAP, 2 * TILE), 4 * height + GAP + FOOTER))
     draw = ImageDraw.Draw(sheet)
     for row, column in np.ndindex(4, 4):
         corner = GAP + column * width, GAP + row * height

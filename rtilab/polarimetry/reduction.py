@@ -15,6 +15,8 @@ from rtilab.polarimetry.optics import instrument_matrix, reduction_matrix
 
 # A band of all the frames then stays in the processor's cache.
 BAND_PIXELS = 1 << 13
+# Starting threads costs as much as this many bands.
+FEWEST_THREADED_BANDS = 32
 WORST_MISFIT = 0.2
 
 
@@ -29,8 +31,13 @@ def weigh_frames(frames: Sequence[Array] | Array, weights: Array, out: Array, *,
         else:
             out[rows] = (band @ columns).reshape(out[rows].shape) + (out[rows] if add else 0)
 
-    with threadpool_limits(1):
-        thread_map(weigh, row_bands(len(out), out.shape[1], BAND_PIXELS))
+    bands = row_bands(len(out), out.shape[1], BAND_PIXELS)
+    if len(bands) < FEWEST_THREADED_BANDS:
+        for rows in bands:
+            weigh(rows)
+    else:
+        with threadpool_limits(1):
+            thread_map(weigh, bands)
 
 
 def reduce_frames(frames: Sequence[Array] | Array, angles: ArrayLike, optics: Optics | None = None) -> Array:

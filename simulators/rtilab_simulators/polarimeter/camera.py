@@ -69,7 +69,7 @@ class PolarimeterCamera(ShutterCamera):
             self._seen[led] = self.scene.matrices(led.direction, wavelength) if self.scene else np.eye(4)
         first, second = (
             _element(
-                mount.firmware.degrees + offset, np.exp(1j * np.radians(delay) * (550 / wavelength) ** 0.3)
+                mount.firmware.degrees + offset, np.exp(-1j * np.radians(delay) * (550 / wavelength) ** 0.3)
             )
             for mount, offset, delay in zip(self._mounts, settings.offsets, settings.retardances, strict=True)
         )
