@@ -13,7 +13,7 @@ from rtilab.topography.svm import View
 
 DEFAULT, WITHOUT_MARKS = "default", "statistics"
 # A pattern that two specimens share outweighs any difference in their statistics.
-_MARKS_WEIGHT = 5
+_MARKS_WEIGHT = 2
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ WAVES = np.arange(8, 48)
 _LEAST_SIDE = 140
 # Chance agreement grows as the measured area shrinks, so it is judged for each pair and taken off.
 _CHANCE_IN_MEDIANS = 8
+_CERTAIN = 0.2
+"""This much correlation beyond chance leaves no doubt."""
 
 
 def fingerprint(heights: Array, side: int) -> Array:
@@ -24,8 +26,10 @@ def fingerprint(heights: Array, side: int) -> Array:
     window, block = heights[top : top + side, left : left + side], max(1, side // _LEAST_SIDE)
     rows, columns = (length // block for length in window.shape)
     small = window[: rows * block, : columns * block].reshape(rows, block, columns, block).mean((1, 3))
-    # Curvature has no long waves to leak from the outline into the spectrum.
-    curvature = np.nan_to_num(ndimage.laplace(small, mode="constant", cval=np.nan))
+    # Curvature, faded out towards the outline, lets little of that outline into the spectrum.
+    curvature = ndimage.laplace(small, mode="constant", cval=np.nan)
+    inside = ndimage.gaussian_filter(np.isfinite(curvature).astype(np.float32), 2.5, mode="constant")
+    curvature = np.nan_to_num(curvature) * np.square(np.maximum(2 * inside - 1, 0))
     padded = fft.next_fast_len(2 * side // block, real=True)
     amplitudes = np.abs(fft.rfft2(curvature, (padded, padded)))
     angles = np.radians(np.arange(ANGLES) * 180 / ANGLES - 90)
@@ -44,4 +48,4 @@ def likeness(prints: Array) -> Array:
     for some in np.array_split(spectra, 1 + len(spectra) // 16):
         by_turn = fft.irfft((some.transpose(1, 0, 2) @ others).transpose(1, 2, 0), ANGLES)
         rows.append(by_turn.max(2) - _CHANCE_IN_MEDIANS * np.sort(np.abs(by_turn))[..., ANGLES // 2])
-    return np.concatenate(rows).clip(0)
+    return np.asarray(np.concatenate(rows) / _CERTAIN).clip(0, 1)

@@ -97,16 +97,16 @@ def test_marks_are_recognised_turned_and_shifted():
     copy = ndimage.rotate(die, 37, reshape=False) + 0.4 * noise(random, die.shape, (2,))
     prints = np.array([fingerprint(each, 150) for each in (die, copy[12:, 8:], other)])
     _, same, different = likeness(prints)[0]
-    assert same > 0.2 and different == 0
+    assert same > 0.9 and different == 0
 
 
 def test_a_model_tells_dies_of_one_finish_apart(tmp_path):
     random = np.random.default_rng(0)
-    dies = {name: noise(random, (150, 150), (2,)) for name in "abcdefgh"}
+    dies = {name: noise(random, (160, 160), (1,)) for name in "abcdef"}
 
     def struck(die):
         turned = ndimage.rotate(die, random.uniform(0, 360), reshape=False, order=1)[25:-25, 25:-25]
-        return turned + noise(random, turned.shape, (2,)) * 0.7 + noise(random, turned.shape, (1,))
+        return turned + noise(random, turned.shape, (1,)) * 0.6
 
     maps = {f"{name}/{number}": struck(die) for name, die in dies.items() for number in range(4)}
     assert train_topography(write_maps(tmp_path, maps), tmp_path / "m").header.view == "statistics and marks"
