@@ -9,8 +9,9 @@ import numpy as np
 from rtilab.core.threads import thread_map
 from rtilab.polarimetry.effort import USUAL, Efforts
 from rtilab.polarimetry.features import SUBSETS
+from rtilab.polarimetry.model import MATERIALS, NORMALS
 from rtilab.polarimetry.samples import Materials, Samples, gather, usable_pixels
-from rtilab.polarimetry.trials import MATERIALS, NORMALS, Score, Trial
+from rtilab.polarimetry.trials import Score, Trial
 
 K = TypeVar("K")
 Rows = list[dict[str, Any]]
@@ -88,10 +89,12 @@ class Experiments:
             return np.any([self.shaped[names[index]] for index in chosen], 0)
 
         tested = pixels_of(rng.permutation(len(names))[:GROWING_TESTS])
+        # Thinned beforehand, so that each material brings the same pixels to every forest.
+        learnt = self.blocked.training & self.samples.has_normal
+        thinned = learnt & (rng.random(len(learnt)) * learnt.sum() < (self.efforts.subsets.pixels or np.inf))
+        trial = replace(self.blocked, training=thinned, effort=self.efforts.subsets)
         trials = {
-            (number, count, names[order[count - 1]]): self.blocked.only(
-                NORMALS, pixels_of(order[:count]), tested
-            )
+            (number, count, names[order[count - 1]]): trial.only(NORMALS, pixels_of(order[:count]), tested)
             for number, order in enumerate([rng.permutation(len(names)) for _ in range(2)], 1)
             for count in range(1, len(names) + 1)
         }

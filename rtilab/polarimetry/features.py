@@ -69,3 +69,17 @@ def physical_features(matrices: Array) -> tuple[Array, Array]:
     ]
     colour = brightness + np.log(np.maximum(lost, 0.1))
     return np.concatenate(inputs), colour - colour.mean(0)
+
+
+def either_side(inputs: Array) -> Array:
+    """Physical features, a row for each pixel, without the signs that say only which way it tilts.
+
+    They flip across the plane of light and camera, where the material does not. M03 and M30 keep theirs,
+    which can show a material's handedness.
+    """
+    flipping = np.isin(np.arange(1, 16), (2, 6, 7, 8, 9, 13))
+    wavelengths = (inputs.shape[1] - POOLED) // 17
+    columns = np.r_[
+        flipping, [0, 1, 1, 1, 1], [0] * 5, [1, 1], [0, 0] * wavelengths, np.tile(flipping, wavelengths)
+    ]
+    return np.asarray(np.maximum(inputs, inputs * (1 - 2 * columns).astype(np.float32)))

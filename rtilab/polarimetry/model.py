@@ -1,7 +1,6 @@
 """A model that gives each pixel a material and a normal."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -14,7 +13,7 @@ from rtilab.core.version import VERSION
 from rtilab.learning.datasets import MAX_CLASSES
 from rtilab.learning.model_file import read_model, write_model
 from rtilab.polarimetry.effort import USUAL, Effort
-from rtilab.polarimetry.features import POOLED, SUBSETS, paper_features, physical_features
+from rtilab.polarimetry.features import POOLED, SUBSETS, either_side, paper_features, physical_features
 from rtilab.polarimetry.image import Geometry
 from rtilab.polarimetry.network import Network, distance_loss, entropy_loss, fit_network
 from rtilab.polarimetry.samples import Samples, unit
@@ -26,6 +25,7 @@ Part: TypeAlias = "Network | Forest"
 Method = Annotated[Literal["network", "forest"], one_of("network", "forest")]
 Elements = Annotated[str, one_of(*SUBSETS)]
 KIND = "mueller"
+MATERIALS, NORMALS = ("materials",), ("normals",)
 WIDTH = 64
 CHUNK = 2048
 
@@ -68,7 +68,9 @@ class MuellerModel:
         for chunk in (slice(start, start + size) for start in range(0, len(matrices), size)):
             inputs, colour = _inputs(matrices[chunk], elements, is_forest)
             if "materials" in self.parts:
-                result.labels[chunk] = self.parts["materials"](inputs).argmax(1)
+                result.labels[chunk] = self.parts["materials"](
+                    inputs if is_forest else either_side(inputs)
+                ).argmax(1)
             if "normals" in self.parts:
                 result.normals[chunk] = unit(self._normals(inputs, colour))
         return result
@@ -141,41 +143,39 @@ def fit_model(
     elements: str = "full",
     seed: int = 0,
     effort: Effort = USUAL,
-    tasks: tuple[str, ...] = ("materials", "normals", "familiar"),
+    tasks: tuple[str, ...] = MATERIALS + NORMALS,
 ) -> MuellerModel:
-    samples = samples if "materials" in tasks else samples[samples.has_normal]
     samples = samples.at_most(effort.pixels, seed)
-    known, count, is_forest = samples.has_normal, len(samples.classes), method == "forest"
-    shaped = np.unique(samples.labels[known]) if "normals" in tasks else np.zeros(0, int)
+    is_forest, count = method == "forest", len(samples.classes)
+    known = samples.has_normal & ("normals" in tasks)
+    shaped, sorts = np.unique(samples.labels[known]), "materials" in tasks and count > 1
     header = Header(
         method=method, elements=elements, geometry=samples.geometry, classes=samples.classes,
         with_normals=[samples.classes[label] for label in shaped], pixels=len(samples), seed=seed,
         uses_colour=not is_forest and has_colour(samples.matrices),
     )  # fmt: skip
     inputs, colour = _inputs(samples.matrices, SUBSETS[elements].elements, is_forest)
+    usual = [_usual(colour[:, samples.labels == label].T) for label in shaped if header.uses_colour]
     parts: dict[str, Part] = {}
-    colours = np.zeros((0, samples.matrices.shape[1] + 1), np.float32)
     if is_forest:
         from rtilab.polarimetry.forest import fit_forest
 
-        grow = partial(fit_forest, seed=seed, effort=effort)
-        if "materials" in tasks and count > 1:
-            parts["materials"] = grow(inputs, samples.labels, count)
-        if len(shaped):
-            parts["normals"] = grow(inputs[known], samples.normals[known], 3)
-        return MuellerModel(header, parts, colours)
-    learn = partial(fit_network, steps=effort.steps, seed=seed)
-    if "materials" in tasks and count > 1:
-        parts["materials"] = learn(
-            inputs, np.eye(count, dtype=np.float32)[samples.labels], entropy_loss, (WIDTH,) * 2
-        )
-    if len(shaped):
-        if "familiar" in tasks and header.uses_colour:
-            colours = np.array([_usual(colour[:, samples.labels == label].T) for label in shaped], np.float32)
-        for name in ["normals", "familiar"][: 1 + bool(len(colours))]:
-            seen = inputs[known, : _input_counts(header)[name]]
-            parts[name] = learn(seen, samples.normals[known], distance_loss, (WIDTH,) * 3)
-    return MuellerModel(header, parts, colours)
+        if sorts:
+            parts["materials"] = fit_forest(inputs, samples.labels, count, seed, effort)
+        if known.any():
+            parts["normals"] = fit_forest(inputs[known], samples.normals[known], 3, seed, effort)
+    else:
+        if sorts:
+            one_hot = np.eye(count, dtype=np.float32)[samples.labels]
+            # Materials are learnt sooner than normals, unless there are many.
+            steps = effort.steps * (count + 24) // 72
+            parts["materials"] = fit_network(
+                either_side(inputs), one_hot, entropy_loss, (WIDTH,) * 2, steps, seed
+            )
+        for name in ["normals"] * bool(known.any()) + ["familiar"] * bool(usual):
+            seen, normals = inputs[known, : _input_counts(header)[name]], samples.normals[known]
+            parts[name] = fit_network(seen, normals, distance_loss, (WIDTH,) * 3, effort.steps, seed)
+    return MuellerModel(header, parts, np.array(usual, np.float32).reshape(-1, samples.matrices.shape[1] + 1))
 
 
 def _usual(colours: Array) -> list[float]:

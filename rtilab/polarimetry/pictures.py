@@ -27,7 +27,7 @@ def _fitted(image: Array, side: int) -> Array:
     """The nearest pixels, so that the longer side is `side`."""
     step = max(image.shape[:2]) / side
     rows, columns = (np.arange(min(step, size) / 2, size, step).astype(int) for size in image.shape[:2])
-    return image[rows[:, None], columns]
+    return np.asarray(image[rows[:, None], columns])
 
 
 def write_label_picture(path: Path, labels: Array) -> None:

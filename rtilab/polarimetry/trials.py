@@ -7,11 +7,8 @@ import numpy as np
 from rtilab.core.arrays import Array
 from rtilab.learning.scores import Confusion
 from rtilab.polarimetry.effort import Effort
-from rtilab.polarimetry.model import MuellerModel, fit_model
+from rtilab.polarimetry.model import MATERIALS, NORMALS, MuellerModel, fit_model
 from rtilab.polarimetry.samples import Samples
-
-NORMALS = ("normals", "familiar")
-MATERIALS = ("materials",)
 
 
 @dataclass(frozen=True)

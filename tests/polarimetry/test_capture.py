@@ -6,7 +6,6 @@ import yaml
 
 from rtilab.acquire.bench import Bench
 from rtilab.acquire.capture import Capture, capture
-from rtilab.acquire.events import FrameSaved
 from rtilab.acquire.plan import Plan, plans_for
 from rtilab.acquire.rig import Rig, load_rig
 from rtilab.console.capture_app import CaptureApp
@@ -19,8 +18,8 @@ from rtilab.stack.verify import verify
 from rtilab_simulators.polarimeter.spheres import MATERIALS, Spheres
 from tests.console.driving import until
 
-GREEN = Plan.model_validate({"polarimetry": {"steps": 25, "wavelengths_nm": 550}})
-SHORT = Plan.model_validate({"polarimetry": {"shortest": True, "wavelengths_nm": 550}})
+GREEN = Plan(polarimetry={"steps": 25, "wavelengths_nm": 550})
+SHORT = Plan(polarimetry={"shortest": True, "wavelengths_nm": 550})
 
 
 def profile(camera=(), mount=(), **instrument):
