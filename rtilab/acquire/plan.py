@@ -1,7 +1,7 @@
 """A plan: which of a rig's lights to shoot, and how to analyse the frames."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -71,14 +71,12 @@ class Plan(Document):
     repeat: Repeat | None = None
     analysis: Options = Options()
 
-    @model_validator(mode="wrap")
+    @model_validator(mode="before")
     @classmethod
-    def _polarimetry_defaults(cls, data: Any, build: Callable[[Any], Self]) -> Self:
+    def _polarimetry_defaults(cls, data: Any) -> Any:
         """Its frames cannot be segmented, and a sensor's black level would pass for unpolarised light."""
-        if not (plan := build(data)).polarimetry:
-            return plan
-        ambient = plan.ambient or "ambient" not in plan.model_fields_set
-        return plan.model_copy(update={"segment": False, "ambient": ambient})
+        given = {str(key).lower(): value for key, value in data.items()} if isinstance(data, dict) else {}
+        return data if given.get("polarimetry") is None else {"ambient": True, **given, "segment": False}
 
     @model_validator(mode="after")
     def _chooses_lights_once(self) -> Self:
@@ -181,7 +179,7 @@ def load_plan(plan: PathLike | Plan) -> Plan:
 def plans_for(rig: Rig) -> list[Plan]:
     """The bundled plans that the rig can shoot, with the paper's ring of 24 first."""
     plans = []
-    for name in sorted(bundled("plan"), key=lambda name: name != "ring24"):
+    for name in sorted(bundled("plan"), key=lambda name: (name != "ring24", name)):
         with suppress(RtilabError):
             (plan := load_plan(name)).shots(rig)
             if plan.polarimetry or not rig.polarimeter:

@@ -42,7 +42,7 @@ class Runner:
         self._landing: Future[None] | None = None
         self._failures: Counter[int] = Counter()
         self._durations: list[float] = []
-        self._needs_recovery = False
+        self._needs_recovery, self._may_settle = False, not self._follows
 
     def pause(self, reason: str = "") -> None:
         with self._control:
@@ -62,7 +62,7 @@ class Runner:
     def settle(self) -> None:
         """End the run as a complete capture, although lights remain."""
         with self._control:
-            self._ending = self._ending or (None if self._follows else "settled")
+            self._ending = self._ending or ("settled" if self._may_settle else None)
             self._control.notify()
 
     def retake(self, index: int) -> None:
@@ -135,6 +135,7 @@ class Runner:
         while True:
             while self._may_go_on():
                 self._shoot_next()
+            self._await_landing()
             if self._follows and not self._queue:
                 self._end_followed_run()
             if self._ending == "aborted" and (self._queue or folder.missing):
@@ -159,7 +160,14 @@ class Runner:
 
     def _audit(self) -> bool:
         intake = self._intake
-        return intake.withdraw(intake.audit.out_of_step() or intake.audit.unlit(self._plan.retries + 1))
+        if problems := intake.audit.out_of_step() or intake.audit.unlit(self._plan.retries + 1):
+            self._unsettle()
+        return intake.withdraw(problems)
+
+    def _unsettle(self) -> None:
+        """A map that settled on bad frames says nothing."""
+        with self._control:
+            self._may_settle, self._ending = False, None if self._ending == "settled" else self._ending
 
     def _begin(self) -> None:
         folder, was_settled = self._folder, self._folder.outcome == "settled"
@@ -263,7 +271,7 @@ class Runner:
     def _give_up(self, message: str) -> None:
         if not self._attended:
             raise self._stopped(message)
-        self._ending = None if self._ending == "settled" else self._ending
+        self._unsettle()
         self.pause(message)
 
     def _stopped(self, message: str) -> RtilabError:

@@ -91,13 +91,14 @@ def capture_series(
     unshot = sum(not each.folder.exists() for each in rounds)
     if unshot and (lack := lack_of_room(Path(folder), unshot * shots, bench.camera.typical_shot()[1])):
         raise RtilabError(lack)
+    product = plan.polarimetry.result_name if plan.polarimetry else "labels.tif"
     previous, is_placed = None, False
     with terminating_cleanly(), bench:
         for each in rounds:
             begun = each.begun()
             is_placed = is_placed and not each.is_new_object
             is_shot = begun is not None and begun.is_complete
-            has_results = not plan.segment or (each.folder / RESULTS / "labels.tif").exists()
+            has_results = not (plan.segment or plan.polarimetry) or (each.folder / RESULTS / product).exists()
             if begun and is_shot and len(rounds) > 1 and has_results:
                 yield CaptureResult(
                     each.folder, "settled" if begun.missing else "complete", len(begun.frames), None

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from rtilab.core.arrays import Array
-from rtilab.core.errors import RtilabError, some
+from rtilab.core.errors import RtilabError, some, unknown
 from rtilab.core.files import read_text
 from rtilab.stack.lights import Lights
 
@@ -23,6 +23,7 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _COUNT = re.compile(r"(\d{1,9})([.,]0+)?([\s;,]+\d+)?")
 # Tried in turn. A bare comma comes last because it may be a decimal comma.
 _SEPARATORS = [re.compile(pattern) for pattern in (r"\s*[;|]\s*", r",?\s+", r"\s*,\s*")]
+_DOME_KINDS = {"directional": "", "spherical": "positionsSphere", "lights3d": "positions3d"}
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ def _parse_lp(path: Path, text: str) -> LightList:
             rows.append((number, *row))
         elif not rows and declared is None and (count := _COUNT.fullmatch(line.strip("\"';,"))):
             declared, count_line = int(count[1]), number
+        elif not rows and sorted(axes := re.findall(r"\b[xyz]\b", line.lower())) == [*"xyz"] != axes:
+            raise RtilabError(f"{path}, line {number}: the columns must be in the order name, x, y, z")
         elif rows or re.search(r"\d[.,]\d+[\s;,]+[-+]?\d", line):
             raise RtilabError(f"{path}, line {number}: expected 'name x y z' but found '{line[:80]}'")
         if len(rows) > MAX_LIGHTS:
@@ -105,8 +108,9 @@ def _parse_dome(path: Path, text: str) -> LightList:
     try:
         document = json.loads(text)
         dome = document.get("dome", document)
-        kind = str(dome.get("lightConfiguration", "directional")).lower()
-        located = {"spherical": "positionsSphere", "lights3d": "positions3d"}.get(kind, "")
+        kind = str(dome.get("lightConfiguration", "directional")).strip().lower()
+        if (located := _DOME_KINDS.get(kind)) is None:
+            raise RtilabError(f"{path}: {unknown('lightConfiguration', kind, _DOME_KINDS)}")
         positions = dome.get(located) or (dome.get("positions") if located else None)
         images = [image for image in document.get("images", []) if not image.get("skip")]
         points = [image["direction"] for image in images] or positions or dome.get("directions") or []
@@ -120,6 +124,8 @@ def _parse_dome(path: Path, text: str) -> LightList:
         raise RtilabError(f"{path}: not a RelightLab dome (a JSON object with x, y, z per light)") from None
     if not 0 < len(vectors) <= MAX_LIGHTS:
         raise RtilabError(f"{path}: holds {len(vectors)} lights; 1 to {MAX_LIGHTS} are supported")
+    if not np.isfinite([diameter, width, offset]).all():
+        raise RtilabError(f"{path}: domeDiameter, imageWidth and verticalOffset must be numbers")
     distances = None
     if points is positions and (kind == "lights3d" or diameter > 0):
         distances = np.linalg.norm(vectors, axis=1)

@@ -149,6 +149,16 @@ def test_the_live_map_drops_a_withdrawn_frame(tmp_path):
     np.testing.assert_array_equal(result.segmentation.labels, segment_stack(tmp_path).labels)
 
 
+def test_a_map_cannot_settle_on_frames_that_are_out_of_step(tmp_path):
+    def settle_early():
+        if bench.camera.mishaps.shots == 5:
+            running.runner.settle()
+
+    with Bench(small_rig({"faults": {"stale": True}})) as bench, Capture(PLAN, bench, tmp_path) as running:
+        bench.camera.prepare = settle_early
+        assert running.run().outcome == "complete"
+
+
 def test_a_pulled_cable_is_announced_once(tmp_path):
     heard, rig = [], small_rig(dome={"driver": "simulated", "faults": {"unplug_after": 9}})
     with announcing(heard.append), pytest.raises(RtilabError, match="--resume"):

@@ -46,6 +46,7 @@ def test_every_saved_form_gives_the_same_lights(tmp_path, lights, form, newline,
         ("1\na 0 0 -1\n", "under the table"),
         ("2\na 0 0 1\n0 0 1\n", "line 3: a file name or a number is missing"),
         ("1\na.jpg,0,5,0,5,0,7\n", "line 2"),
+        ("name,y,x,z\na,0.6,0.0,0.8\n", "line 1: the columns must be in the order"),
         ("", "no rows"),
     ],
 )
@@ -84,6 +85,13 @@ def test_a_dome_file_pairs_in_natural_order_and_gives_sizes(folder):
     assert stack.scale_mm == 10
     assert "natural order" in stack.notes[0]
     np.testing.assert_allclose(stack.lights.distances_mm, 250)
+
+
+@pytest.mark.parametrize("key", [{"lightConfiguration": "sphere"}, {"domeDiameter": float("nan")}])
+def test_a_dome_size_is_never_dropped_silently(tmp_path, key):
+    (tmp_path / "a.dome").write_text(json.dumps({"directions": [{"x": 0, "y": 0, "z": 1}], **key}))
+    with pytest.raises(RtilabError, match=next(iter(key))):
+        read_light_list(tmp_path / "a.dome")
 
 
 def test_a_missing_image_is_never_papered_over_by_order(folder):
