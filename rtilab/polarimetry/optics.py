@@ -33,11 +33,11 @@ def instrument_matrix(angles: ArrayLike, optics: Optics) -> Array:
 def reduction_matrix(angles: ArrayLike, optics: Optics) -> Array:
     """16 × N, from frames to matrix. Refuses angles that cannot determine all sixteen elements."""
     rows = instrument_matrix(angles, optics)
-    strengths = np.linalg.svd(rows, compute_uv=False)
+    left, strengths, right = np.linalg.svd(rows, full_matrices=False)
     if (rank := int((strengths > strengths[:1] / WORST_CONDITION).sum())) < 16:
         raise RtilabError(
             f"{len(rows)} pairs of angles determine only {rank} of the Mueller matrix's 16 unknowns at "
             f"{optics.wavelength_nm:g} nm (retardances {optics.retardances[0]:.0f}° and "
             f"{optics.retardances[1]:.0f}°); 25, 30 or 36 even steps do, with plates near a quarter wave"
         )
-    return np.linalg.pinv(rows)
+    return np.asarray(right.T / strengths @ left.T)
