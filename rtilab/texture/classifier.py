@@ -64,7 +64,7 @@ class Classifier:
         """The likeliest tilt (0 to 180°) unless it is given, and slant in the span of `slants`."""
         if tilt is not None and len(slants) == 1:
             return tilt, slants[0]
-        tilts = HALF_CIRCLE if tilt is None else (tilt,)
+        tilts = [self._turn + each for each in HALF_CIRCLE] if tilt is None else [tilt]
         fits = self._fits(features, [(each, slant) for slant in slants for each in tilts]).reshape(
             len(slants), -1
         )
@@ -76,7 +76,7 @@ class Classifier:
             slant = float(np.interp(place, range(len(slants)), slants).round())
         if tilt is None:
             place = best + _peak(fits[row].take([best - 1, best, best + 1], mode="wrap"))
-            tilt = float(round(place * _STEP) % 180)
+            tilt = float(round(self._turn + place * _STEP) % 180)
         return tilt, slant
 
 

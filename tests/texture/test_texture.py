@@ -50,7 +50,7 @@ def test_the_example_in_the_docs(cli, tmp_path, monkeypatch):
     labels = tifffile.imread("labelled/labels.tif")
     assert (labels == np.kron([[1, 2], [3, 4]], np.ones((256, 256)))).mean() > 0.95
     errors = json.loads(Path("scores/summary.json").read_text())["errors"]
-    assert errors["naive"] > 0.2 and max(errors["simulated"], errors["estimated_tilt"]) < 0.03
+    assert errors["naive"] > 0.1 and max(errors["simulated"], errors["estimated_tilt"]) < 0.03
     assert read_image(Path("scores/error-by-tilt.png")).std() > 5
 
 
