@@ -1,0 +1,1 @@
+"""One analysis over a whole collection."""

@@ -1,0 +1,120 @@
+"""Run one analysis over a tree."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+from filelock import FileLock, Timeout
+from natsort import natsorted
+from pydantic import Field
+
+from rtilab.batch.analyses import ANALYSES
+from rtilab.batch.cluster import run_on_cluster
+from rtilab.batch.finding import MARKER
+from rtilab.batch.planning import Request, plain_options
+from rtilab.batch.pool import Reply, run_locally
+from rtilab.batch.records import SCRATCH, Job, Record
+from rtilab.batch.result import Batch, BatchItem
+from rtilab.core.documents import Document, FormatOne, Number, read_document, validated
+from rtilab.core.errors import RtilabError, unknown
+from rtilab.core.files import PathLike, check_output_folder, write_durably
+from rtilab.core.progress import track
+from rtilab.learning.datasets import visible_entries
+
+MAX_JOBS = 256
+
+
+class _Marker(Document):
+    format: FormatOne = 1
+    analysis: str
+
+
+class _Running(Document):
+    jobs: Annotated[int, Field(ge=1, le=MAX_JOBS)] | None
+    timeout: Annotated[Number, Field(gt=0, le=1e6)] | None
+    scheduler: Annotated[str, Field(min_length=1)] | None
+
+
+def run_batch(
+    analysis: str,
+    tree: PathLike,
+    out: PathLike,
+    *,
+    match: str | None = None,
+    redo: bool = False,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    scheduler: str | None = None,
+    **options: Any,
+) -> Batch:
+    """Analyse every item under `tree`, and write a folder for each, results.csv and index.html into `out`.
+
+    `analysis` is named as on the command line, such as "segment" or "topo params", and `options` are the
+    keywords of its own function. Items whose results are up to date are skipped, unless `redo`. An item
+    that fails raises nothing: see the result's `failed`.
+
+    `match` is a pattern for the items' paths in the tree. `jobs` is how many run at once on this machine,
+    `timeout` the seconds allowed for each, and `scheduler` the address of a Dask scheduler to use instead.
+    """
+    if (analysis := " ".join(analysis.lower().split())) not in ANALYSES:
+        raise RtilabError(unknown("analysis", analysis, ANALYSES))
+    running = validated(_Running, {"jobs": jobs, "timeout": timeout, "scheduler": scheduler})
+    if jobs and scheduler:
+        raise RtilabError("--jobs is for this machine; on a cluster, each worker's --nthreads decides")
+    tree, out, options = Path(tree).absolute(), Path(out).absolute(), plain_options(options)
+    _check_folders(analysis, tree, out)
+    request = Request(analysis, tree, out, options, match, redo, running.timeout)
+    plan = request.plan()
+    replies = run_on_cluster(plan.jobs, scheduler) if scheduler else run_locally(plan.jobs, running.jobs)
+    with _claimed(out, analysis), closing(replies):
+        items = plan.settled + [
+            _answered(request.name_of(Path(job.source)), job, reply)
+            for job, reply in track(replies, f"Analysing {ANALYSES[analysis].takes}", len(plan.jobs))
+        ]
+        items = natsorted(items, key=lambda item: (item.name.casefold(), item.folder))
+        batch = Batch(analysis, tree, out, options, items, plan.notes)
+        batch.save()
+    return batch
+
+
+def _answered(name: str, job: Job, reply: Reply) -> BatchItem:
+    if "refused" in reply:
+        raise RtilabError(reply["refused"])
+    if "failed" in reply:
+        return BatchItem(name, job.folder, "failed", error=reply["failed"])
+    return BatchItem(
+        name, job.folder, "skipped" if reply["skipped"] else "done", validated(Record, reply["record"])
+    )
+
+
+def _check_folders(analysis: str, tree: Path, out: Path) -> None:
+    if not tree.is_dir():
+        raise RtilabError(f"{tree} {'is a file' if tree.exists() else 'does not exist'}; give a folder")
+    check_output_folder(out)
+    if tree.resolve().is_relative_to(out.resolve()):
+        raise RtilabError(f"{out} holds the input; give the batch a folder of its own")
+    held = visible_entries(out) if out.exists() else []
+    if held and out / MARKER not in held:
+        raise RtilabError(f"{out} holds other files; give the batch a folder of its own")
+    # The marker alone is what a refused run leaves.
+    if len(held) > 1 and (other := read_document(_Marker, out / MARKER).analysis) != analysis:
+        raise RtilabError(f"{out} holds the results of '{other}'; give '{analysis}' a folder of its own")
+
+
+@contextmanager
+def _claimed(out: Path, analysis: str) -> Iterator[None]:
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(out / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise RtilabError(f"another batch is writing to {out}") from None
+    with lock:
+        write_durably(out / MARKER, json.dumps(_Marker(analysis=analysis).model_dump()).encode())
+        (out / SCRATCH).mkdir(exist_ok=True)
+        try:
+            yield
+        finally:
+            shutil.rmtree(out / SCRATCH, ignore_errors=True)

@@ -1,0 +1,100 @@
+"""Walk a tree for the things that an analysis takes."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rtilab.core.errors import RtilabError, explain, some
+from rtilab.learning.datasets import files_ending, visible_entries
+from rtilab.stack.capture_folder import JOURNAL
+from rtilab.stack.matching import images_in
+from rtilab.stack.opening import MANIFEST, light_lists_in
+
+MARKER = "rtilab-batch.json"
+"""Marks a folder as the output of a batch."""
+MAX_ITEMS = 100_000
+
+Picker = Callable[[Path], list[Path]]
+"""Names the items of one folder, without looking into its subfolders."""
+
+
+@dataclass
+class Found:
+    items: list[Path] = field(default_factory=list)
+    unreadable: dict[Path, str] = field(default_factory=dict)
+    barren: list[Path] = field(default_factory=list)
+    """Folders with no item in them or above them."""
+    notes: list[str] = field(default_factory=list)
+
+
+def walk(tree: Path, pick: Picker, out: Path) -> Found:
+    """Each folder is entered once, under its own name if it has one in the tree, else through a link."""
+    found, seen, dead = Found(), set(), []
+    root, out = tree.resolve(), out.resolve()
+    folders, links = deque([(tree, False)]), deque[tuple[Path, bool]]()
+    while folders or links:
+        folder, is_claimed = (folders or links).popleft()
+        real = folder.resolve()
+        # A link to a folder above the tree would pull in everything beside it.
+        if real in seen or real in root.parents or real.is_relative_to(out):
+            continue
+        seen.add(real)
+        try:
+            if folder != tree and (folder / MARKER).exists():
+                continue
+            found.items += (items := pick(folder))
+            for entry in [] if is_capture(folder) else visible_entries(folder):
+                if entry.is_dir():
+                    (links if entry.is_symlink() else folders).append((entry, is_claimed or bool(items)))
+                elif not entry.exists():
+                    dead.append(entry.relative_to(tree))
+        except OSError as error:
+            found.unreadable[folder] = explain(error)
+            continue
+        if not (items or is_claimed):
+            found.barren.append(folder)
+        if len(found.items) > MAX_ITEMS:
+            raise RtilabError(f"{tree} holds more than {MAX_ITEMS} items; run a batch on each part of it")
+    if dead:
+        found.notes.append(f"links that lead nowhere were left out: {some(dead)}")
+    return found
+
+
+def is_capture(folder: Path) -> bool:
+    # One that has lost its manifest must be reported, not passed over.
+    return (folder / MANIFEST).is_file() or ((folder / JOURNAL).is_file() and (folder / "frames").is_dir())
+
+
+def captures(folder: Path) -> list[Path]:
+    return [folder] if is_capture(folder) else []
+
+
+def stacks(folder: Path) -> list[Path]:
+    """A folder with several light lists is a stack for each."""
+    lists = captures(folder) or light_lists_in(folder)
+    return [folder] if len(lists) == 1 else lists
+
+
+def photographs(folder: Path) -> list[Path]:
+    return images_in(folder / "frames" if is_capture(folder) else folder)
+
+
+def height_maps(folder: Path) -> list[Path]:
+    """Stacks count too, as they do for `rtilab topo`."""
+    from rtilab.topography.formats import INSTRUMENT_SUFFIXES, READERS
+
+    return captures(folder) or [*stacks(folder), *files_ending(*READERS, *INSTRUMENT_SUFFIXES)(folder)]
+
+
+def mueller_images(folder: Path) -> list[Path]:
+    from rtilab.polarimetry.reading import ARRAY_SUFFIXES, TABLE_SUFFIX, description_in
+
+    arrays = [path for path in files_ending(*ARRAY_SUFFIXES)(folder) if path.stem.lower() != "normals"]
+    if is_capture(folder) or any(path.stem.lower() == "mueller" for path in arrays):
+        images = [folder]
+    elif description_in(folder):
+        images = arrays if len(arrays) > 1 else [folder]
+    else:
+        images = []
+    return images + files_ending(TABLE_SUFFIX)(folder)
