@@ -1,8 +1,10 @@
 """The screen that capturing and reviewing share: pictures, classes, and the analysis keys."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
 from rich.text import Text
@@ -13,12 +15,14 @@ from textual.message import Message
 from textual.widgets import Footer, ProgressBar, Static
 
 from rtilab.console.charts import ClassTable, DomeMap, Histogram
-from rtilab.console.dialogs import Help
+from rtilab.console.dialogs import Ask, Help
 from rtilab.console.picture import Picture, Tool
+from rtilab.console.relight_screen import RelightScreen
 from rtilab.core.errors import RtilabError, explain
 from rtilab.core.progress import announcing
 from rtilab.core.text import printable
 from rtilab.segment.live import MapUpdate
+from rtilab.segment.methods import check_model
 from rtilab.segment.options import MAX_CLASSES, METHODS, Options
 from rtilab.segment.result import Segmentation
 from rtilab.segment.worker import AnalysisFailed, AnalysisProgress, Probe
@@ -30,12 +34,17 @@ SHARED_KEYS: list[BindingType] = [
     Binding("q,ctrl+c", "quit", "Quit", tooltip="Leave; the dome goes dark and saved frames stay"),
     Binding("r", "tool('region')", "Region", tooltip="Draw the region: drag, or arrows and Enter"),
     Binding("x", "tool('exclude')", "Exclude", tooltip="Draw an area to leave out"),
-    Binding("c", "clear", "Clear", tooltip="Forget the region and the excluded areas"),
+    Binding("c", "clear", "Clear", tooltip="Forget the region, the excluded areas and the names"),
     Binding("i", "tool('probe')", "Probe", tooltip="Show a pixel's signal; a click does it too"),
     Binding("plus,equals_sign", "classes(1)", "More", tooltip="One class more"),
     Binding("minus", "classes(-1)", "Fewer", tooltip="One class fewer"),
     Binding("0", "classes(0)", "Auto", tooltip="Let the method choose the number of classes"),
     Binding("m", "method", "Method", tooltip="Next method: " + ", ".join(METHODS)),
+    Binding("f", "finish", "Finish", tooltip="Sort by gloss alone, or by material again"),
+    Binding("e", "name_classes", "Names", tooltip="Name the classes; those given one name are merged"),
+    Binding("k", "keep_model", "Keep", tooltip="Save the classes as a model, and use it from now on"),
+    Binding("o", "open_model", "Open", tooltip="Label with a saved model; 0 finds classes afresh"),
+    Binding("l", "relight", "Relight", tooltip="Move the light over the finished stack"),
     Binding("v", "view", "View", tooltip="Show one picture large, the other, or both"),
 ]
 
@@ -117,6 +126,7 @@ class BaseApp(App[None]):
                 self.histogram.show(event)
             case MapUpdate():
                 self.result = None
+                self.map.outline([])
                 self.map.show(event.overlay, event.region)
                 self.table.show(event.classes, event.lights)
                 change = "" if event.change is None else f"{event.change:.1%} changed"
@@ -125,7 +135,9 @@ class BaseApp(App[None]):
                 self.result = event
                 self.map.show(event.overlay(), event.region)
                 self.table.show(event.classes, event.stack.lights)
-                self.settling.update(Text("full resolution", "#3fb98a"))
+                odd = f", {len(event.spots)} odd spots" if event.spots else ""
+                self.settling.update(Text(f"full resolution{odd}", "#3fb98a"))
+                self.map.outline([("probe", Region(s.x, s.y, s.width, s.height)) for s in event.spots[:5]])
                 for note in set(event.notes) - self._notes_shown:
                     self._notes_shown.add(note)
                     self.tell(note)
@@ -157,7 +169,9 @@ class BaseApp(App[None]):
 
     def _show_options(self) -> None:
         options = self.options
-        self.map.border_title = f"{options.method} · classes: {options.classes or 'auto'}"
+        method = "by finish" if options.by == "finish" else options.method
+        classes = "taught" if options.model or options.teach else options.classes or "auto"
+        self.map.border_title = " · ".join([method, f"classes: {classes}"])
         excluded: list[tuple[Tool, Region]] = [("exclude", rectangle) for rectangle in options.exclude]
         self.frame.outline([*excluded, ("region", options.roi)] if options.roi else excluded)
 
@@ -183,14 +197,70 @@ class BaseApp(App[None]):
 
     def action_clear(self) -> None:
         self.table.show_probe(None)
-        self.choose(roi=None, exclude=())
+        self.choose(roi=None, exclude=(), names=())
 
     def action_classes(self, step: int) -> None:
         count = self.options.classes or len(self.table.entries) or 2
-        self.choose(classes=min(max(count + step, 1), MAX_CLASSES) if step else None)
+        self.choose(classes=min(max(count + step, 1), MAX_CLASSES) if step else None, model=None, teach=None)
 
     def action_method(self) -> None:
         self.choose(method=METHODS[(METHODS.index(self.options.method) + 1) % len(METHODS)])
+
+    def action_finish(self) -> None:
+        self.choose(
+            method="materials", by="material" if self.options.by == "finish" else "finish", model=None
+        )
+
+    def _finished_map(self) -> Segmentation | None:
+        if self.result is None:
+            self.tell("That needs the full-resolution map, which follows the last frame.")
+        return self.result
+
+    def action_name_classes(self) -> None:
+        def take(names: list[str] | None) -> None:
+            if names:
+                self.choose(names=names)
+
+        if result := self._finished_map():
+            shown = {each.name: each for each in result.classes}
+            fields = {
+                f"{number}: {shown[name].share:.0%}, {shown[name].description}": name
+                for number, name in enumerate(result.found_names, 1)
+            }
+            colours = [shown[name].display_colour for name in result.found_names]
+            self.push_screen(Ask("Classes: one name merges them", fields, colours), take)
+
+    def action_keep_model(self) -> None:
+        def take(result: Segmentation, path: Path) -> None:
+            if path.exists():
+                raise RtilabError(f"{path} exists already; choose another name")
+            result.save_model(path)
+            self.choose(model=path)
+            self.tell(f"Saved {path}. The next objects get these classes too.")
+
+        if result := self._finished_map():
+            self._ask_for_model("Save the model", lambda path: take(result, path))
+
+    def action_open_model(self) -> None:
+        def take(path: Path) -> None:
+            check_model(path)
+            self.choose(method="materials", model=path)
+
+        self._ask_for_model("Open a model", take)
+
+    def _ask_for_model(self, title: str, use: Callable[[Path], None]) -> None:
+        def take(answers: list[str] | None) -> None:
+            try:
+                if answers:
+                    use(Path(answers[0]).expanduser())
+            except (RtilabError, OSError) as error:
+                self.tell(explain(error), is_error=True)
+
+        self.push_screen(Ask(title, {"File": "materials.model"}), take)
+
+    def action_relight(self) -> None:
+        if result := self._finished_map():
+            self.push_screen(RelightScreen(result.stack))
 
     def action_view(self) -> None:
         if self.frame.display and self.map.display:

@@ -188,6 +188,8 @@ class CaptureApp(BaseApp):
                     update={"object": Subject(name=answers[0], notes=answers[1])}
                 )
                 self.session.end_object()
+                # The next object's classes come in their own order.
+                self.choose(names=())
                 self._get_ready()
 
         self.push_screen(Ask("Object", {"Name": name, "Notes": notes}), take)

@@ -130,7 +130,7 @@ class ClassTable(Widget):
         for each in self.entries:
             curve = bars(each.signal[self._order].clip(0) ** 0.5, curve_width, top=top)[0]
             area = f", {each.area_mm2:.4g} mm²" if each.area_mm2 else ""
-            remark = f"peak {each.signal.max():.3f}{area}"
+            remark = f"{each.description}{area}"
             rows.append(row(each.display_colour, "██", each.name, f"{each.share:.1%}", curve, remark))
         if probe := self.probe:
             curve = bars(probe.signal[display_order(probe.lights.directions)].clip(0) ** 0.5, curve_width)[0]

@@ -1,6 +1,7 @@
 """Small questions, and the list of keys."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import ClassVar, TypeVar
 
 from rich.table import Table
@@ -26,15 +27,15 @@ class Dialog(ModalScreen[T | None]):
 class Ask(Dialog[list[str]]):
     """Some lines of text. Enter accepts them all; Tab moves between them."""
 
-    def __init__(self, title: str, fields: dict[str, str]) -> None:
+    def __init__(self, title: str, fields: dict[str, str], swatches: Sequence[str] = ()) -> None:
         super().__init__()
-        self._title, self._fields = title, fields
+        self._title, self._fields, self._swatches = title, fields, swatches
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(can_focus=False) as box:
             box.border_title, box.border_subtitle = self._title, "Enter accepts · Tab next · Esc cancels"
-            for label, value in self._fields.items():
-                yield Label(Text(label))
+            for (label, value), swatch in zip_longest(self._fields.items(), self._swatches):
+                yield Label(Text.assemble(("██ ", swatch) if swatch else "", label))
                 yield Input(value, compact=True, max_length=2000)
 
     def on_input_submitted(self) -> None:

@@ -36,7 +36,7 @@ def one_of(*valid: str) -> BeforeValidator:
 
 
 def _known_format(value: object) -> object:
-    if value != 1:
+    if str(value) != "1":
         raise ValueError(f"is {value}, but this release reads format 1; upgrade rtilab")
     return value
 

@@ -10,7 +10,7 @@ from rtilab.stack.encoding import to_display
 from rtilab.stack.lights import halfway
 from rtilab.stack.planes import Raster
 
-ROUGHNESSES = np.geomspace(0.04, 0.9, 28)
+ROUGHNESSES = np.geomspace(0.04, 0.6, 24)
 SHADOW_COSINE = 0.25
 # Gloss can be told from paint only if the lights meet the surface both near and far from the mirror angle.
 NEAREST_HALF_ANGLE, LEAST_HALF_ANGLE_SPAN = 20, 12

@@ -1,6 +1,5 @@
 """The class map of a stack that is still growing."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,15 +10,16 @@ from rtilab.learning.label_maps import PALETTE, paint_classes
 from rtilab.segment.classes import ClassInfo, describe_classes
 from rtilab.segment.methods import Labelling, load_method
 from rtilab.segment.options import MAX_CLASSES, Options
+from rtilab.segment.sampling import overview_factor
 from rtilab.stack.lights import Lights
 from rtilab.stack.pictures import brightened
 from rtilab.stack.planes import Planes, Raster
 from rtilab.stack.region import Region, region_in_frame
 
-PREVIEW_PIXELS = 100_000
 FEWEST_FRAMES = 3
 SETTLED_CHANGE = 0.02
 SETTLED_RUN = 4
+FEWEST_SETTLED_FRAMES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +56,16 @@ class LiveMap:
         region = region_in_frame(options.roi, planes.info.width, planes.info.height)
         self.planes, self.options, self._scale_mm = planes.within(region), options, scale_mm
         self.inside = options.inside(region, planes.info)
-        self.factor = math.ceil(math.sqrt(region.width * region.height / PREVIEW_PIXELS))
+        self.factor = overview_factor(self.planes.shape)
         self._preview = load_method(options).preview(self.planes, options)
         self._shrunk: dict[int, Array] = {}
         self._painted: Array | None = None
         self._frames_seen = self._calm_frames = 0
+
+    def continue_from(self, older: "LiveMap") -> None:
+        """Keep the colours of a map of the same region."""
+        if older.planes.region == self.planes.region:
+            self._painted, self._shrunk = older._painted, older._shrunk
 
     def update(self) -> MapUpdate | None:
         """None until there are enough frames."""
@@ -70,7 +75,10 @@ class LiveMap:
         for index in set(frames) - set(self._shrunk):
             self._shrunk[index] = self.planes.shrunk(index, self.factor)
         signals = np.stack([self._shrunk[index] for index in frames])
-        raster = Raster(signals, self.planes.colour(self.factor), self.planes.lights)
+        # The mean colour is already free of noise, so a few pixels of each box will do.
+        step = max(step for step in range(1, self.factor // 3 + 2) if self.factor % step == 0)
+        colour = self.planes.colour(self.factor // step, slice(None, None, step), slice(None, None, step))
+        raster = Raster(signals, colour, self.planes.lights)
         labelling = self._preview.update(raster, inside)
         slots = match_colours(labelling, self._painted)
         painted = np.array([0, *(slot + 1 for slot in slots)], np.uint8)[labelling.labels]
@@ -84,7 +92,7 @@ class LiveMap:
             labelling, raster.points, colours, scale, self.planes.info.encoding.primaries
         )
         overlay = paint_classes(brightened(signals.mean(axis=0)), labelling.labels, colours)
-        is_settled = self._calm_frames >= SETTLED_RUN
+        is_settled = self._calm_frames >= SETTLED_RUN and len(frames) >= FEWEST_SETTLED_FRAMES
         return MapUpdate(
             self.planes.region,
             labelling.labels,

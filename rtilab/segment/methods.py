@@ -56,12 +56,13 @@ def needs_colour(options: Options) -> bool:
     return options.method == "materials"
 
 
-def check_model(path: Path, lights: Lights, is_colour: bool | None = None) -> None:
-    """Refuse a saved model that these lights or frames do not suit."""
+def check_model(path: Path, lights: Lights | None = None, is_colour: bool | None = None) -> None:
+    """Refuse a saved model that is damaged, or that these lights or frames do not suit."""
     from rtilab.segment.materials.model import load_model
 
     model = load_model(path)
-    model.check(lights, model.recipe.has_colour if is_colour is None else is_colour)
+    if lights is not None:
+        model.check(lights, model.recipe.has_colour if is_colour is None else is_colour)
 
 
 def load_method(options: Options) -> Method:

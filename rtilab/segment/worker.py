@@ -171,7 +171,9 @@ class LiveSegmenter:
     def _live_map(self, planes: Planes) -> LiveMap:
         options = self.options
         if self._map is None or self._map.options != options:
-            self._map = LiveMap(planes, options, self._scale_mm)
+            older, self._map = self._map, LiveMap(planes, options, self._scale_mm)
+            if older:
+                self._map.continue_from(older)
         return self._map
 
     def _update_map(self) -> None:

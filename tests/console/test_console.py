@@ -4,6 +4,7 @@ from rtilab import open_stack, verify
 from rtilab.acquire.bench import Bench
 from rtilab.console.capture_app import CaptureApp
 from rtilab.console.dialogs import Help
+from rtilab.console.relight_screen import RelightScreen
 from rtilab.console.review_app import ReviewApp
 from rtilab.segment.options import stored_options
 from rtilab.stack.capture_folder import CaptureFolder
@@ -77,3 +78,26 @@ async def test_drawing_and_probing_on_stored_frames(tmp_path):
     finally:
         app.release()
     assert (tmp_path / "coin-results/labels.tif").exists()
+
+
+async def test_naming_merging_and_keeping_a_model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rendered_stack(tmp_path / "rust", "rust")
+    app = ReviewApp(open_stack(tmp_path / "rust"), tmp_path)
+    try:
+        async with app.run_test() as pilot:
+            await until(pilot, lambda: app.result)
+            app.choose(classes=3)
+            await until(pilot, lambda: app.result and len(app.result.classes) == 3)
+            await pilot.press("e", *"[a]", "tab", "b", "tab", "b", "enter")
+            await until(pilot, lambda: app.result and app.result.options.names)
+            await pilot.press("k", "enter")
+            await until(pilot, lambda: app.result and app.result.options.model)
+            assert [each.name for each in app.result.classes][:2] == ["[a]", "b"]
+            await pilot.press("f")
+            await until(pilot, lambda: app.result and app.result.options.by == "finish")
+            await pilot.press("l")
+            assert isinstance(app.screen, RelightScreen)
+    finally:
+        app.release()
+    assert (tmp_path / "materials.model").exists()

@@ -3,7 +3,8 @@
 import numpy as np
 
 from rtilab.core.arrays import Array
-from rtilab.stack.lights import Lights, angles
+from rtilab.stack.lights import angles
+from rtilab.stack.planes import Raster
 
 ONE_RING_SPREAD = 10.0
 # A level surface looks the same from every azimuth; above this variation it has slopes that catch the gloss.
@@ -11,10 +12,9 @@ EVEN_SIGNAL = 0.12
 HIGH, LOW = 70, 25
 
 
-def lighting_advice(signals: Array, lights: Lights) -> tuple[str, ...]:
-    """From N × P linear signals of a sample of pixels."""
-    elevation = angles(lights.directions)[1]
-    variation = np.median(signals.std(axis=0) / (signals.mean(axis=0) + 1e-9))
+def lighting_advice(raster: Raster, inside: Array) -> tuple[str, ...]:
+    signals, elevation = raster.signals[:, ::3, ::3][:, inside[::3, ::3]], angles(raster.lights.directions)[1]
+    variation = np.quantile(signals.std(axis=0) / (signals.mean(axis=0) + 1e-9), 0.85) if signals.size else 1
     if np.ptp(elevation) > ONE_RING_SPREAD or variation > EVEN_SIGNAL:
         return ()
     ring = float(elevation.mean())

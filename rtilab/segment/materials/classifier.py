@@ -30,6 +30,11 @@ class Maps:
         return iter((self.labels, self.confidence, self.anomaly))
 
 
+def odd_misfit_of(ordinary: Array) -> float:
+    """The misfit that is well beyond what these pixels show."""
+    return max(4 * float(np.quantile(ordinary, 0.99)), LEAST_ODD_MISFIT)
+
+
 def sample_classes(labels: Array, most: int = PIXELS_PER_CLASS) -> Array:
     """Flat indices of up to `most` pixels of each label above 0."""
     return np.concatenate(
@@ -57,7 +62,7 @@ class Classifier:
             som = OnlineSom((1, min(units_each, 1 + own.shape[1] // (5 * FEWEST_PIXELS))), 0.3)
             owners[classes == each] = each * units_each + shape_units(own, som.update(own, epochs=3), 3)[1]
         units = Units.fit(coordinates, owners, np.repeat(np.arange(count), units_each))
-        odd_misfit = max(4 * float(np.quantile(units.score(coordinates).misfits, 0.99)), LEAST_ODD_MISFIT)
+        odd_misfit = odd_misfit_of(units.score(coordinates).misfits)
         return cls(
             projection, units, class_directions(np.exp(features), classes)[: max(count - 1, 1)], odd_misfit
         )

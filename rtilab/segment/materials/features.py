@@ -125,15 +125,10 @@ class Describer:
         self._swaps, self._groups = np.array(swaps, np.int64).reshape(-1, 2), np.array(groups, np.int64)
 
     @property
-    def colour_features(self) -> int:
-        """How many of the last features are chroma."""
-        return 2 * (self.recipe.has_colour and self.recipe.by == "material")
-
-    @property
     def depth(self) -> int:
         if self.recipe.by == "finish":
             return len(HALF_ANGLES)
-        return len(self._groups) + self.colour_features
+        return len(self._groups) + 2 * self.recipe.has_colour
 
     def of_raster(self, raster: Raster) -> Array:
         if self.recipe.by == "finish":

@@ -8,10 +8,12 @@ import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.core.jit import kernel
-from rtilab.segment.materials.classifier import Classifier, Maps, sample_classes
+from rtilab.segment.materials.classifier import Classifier, Maps, odd_misfit_of, sample_classes
 from rtilab.segment.materials.features import Describer
+from rtilab.segment.materials.neighbours import classes_meet, thinned
 from rtilab.segment.materials.smoothing import decide
 from rtilab.segment.materials.tiles import label_in_tiles
+from rtilab.segment.spots import ODD_LEVEL
 from rtilab.stack.planes import Planes
 
 SAMPLED_PIXELS = 24_000
@@ -54,16 +56,23 @@ def _presence(labels: Array, present: Array) -> Array:
     return counts
 
 
-def label_full_size(planes: Planes, inside: Array, describer: Describer, coarse: Array, factor: int) -> Maps:
+def label_full_size(planes: Planes, inside: Array, describer: Describer, guide: Maps, factor: int) -> Maps:
+    coarse, ordinary = guide.labels, guide.labels * (guide.anomaly < ODD_LEVEL)
     present = np.unique(coarse[coarse > 0])
     presence = _presence(coarse, present)
-    classifier, barriers = _refit(planes, describer, coarse, presence[:, 1:-1, 1:-1], present, factor)
+    is_inland = ~classes_meet(ordinary)
+    classifier, barriers = _refit(planes, describer, coarse, is_inland & (ordinary > 0), present, factor)
+    leniency = _border_leniency(planes, describer, classifier, (coarse > 0) & ~is_inland, factor)
     names = np.append(0, present).astype(np.uint8)
 
     def label(rows: slice, columns: slice) -> Maps:
         mask = inside[rows, columns]
         scores = classifier.score(describer.of_planes(planes, 1, rows, columns))
         evidence = scores.evidence().reshape(-1, *mask.shape)
+        near_border = ~is_inland[np.arange(rows.start, rows.stop) // factor][
+            :, np.arange(columns.start, columns.stop) // factor
+        ]
+        scores.misfits[near_border.ravel()] /= leniency
         _add_guidance(evidence, presence, barriers, rows.start, columns.start, factor)
         labels, margins = decide(evidence, mask, rounds=2)
         return classifier.maps(labels if names[-1] == len(present) else names[labels], margins, scores)
@@ -71,25 +80,38 @@ def label_full_size(planes: Planes, inside: Array, describer: Describer, coarse:
     return label_in_tiles(planes.shape, 4, label, "Labelling")
 
 
+def _one_pixel_of_each(planes: Planes, describer: Describer, boxes: Array, factor: int) -> Array:
+    """Features of a random pixel in each box, given by its flat index in the coarse map."""
+    corners = np.array(np.divmod(boxes, -(-planes.shape[1] // factor))) * factor
+    pixels = corners + np.random.default_rng(0).integers(0, factor, corners.shape)
+    return describer.of_raster(planes.points(*np.minimum(pixels, np.array(planes.shape)[:, None] - 1)))[:, 0]
+
+
+def _border_leniency(
+    planes: Planes, describer: Describer, classifier: Classifier, is_border: Array, factor: int
+) -> float:
+    """How much worse pixels fit near borders, where materials mix and walls are steep, without being odd."""
+    if not is_border.any():
+        return 1
+    boxes = np.resize(thinned(np.flatnonzero(is_border), 4000), 4000)
+    misfits = classifier.score(_one_pixel_of_each(planes, describer, boxes, factor)).misfits
+    return max(odd_misfit_of(misfits) / classifier.odd_misfit, 1)
+
+
 def _refit(
-    planes: Planes, describer: Describer, coarse: Array, presence: Array, present: Array, factor: int
+    planes: Planes, describer: Describer, coarse: Array, is_inland: Array, present: Array, factor: int
 ) -> tuple[Classifier, Array]:
     """Single pixels are noisier than boxes of them, so they need units, and barriers, of their own."""
     teaching = np.zeros_like(coarse)
     for index, label in enumerate(present):
         own = coarse == label
-        inner = own & (presence[index] == 9)
+        inner = own & is_inland
         teaching[inner if 4 * inner.sum() > own.sum() else own] = index + 1
     each = max(SAMPLED_PIXELS // len(present), 4000)
     boxes = sample_classes(teaching, each)
     sizes = np.bincount(teaching.ravel()[boxes])
     boxes = np.sort(np.repeat(boxes, np.minimum(each // sizes[teaching.ravel()[boxes]], factor**2)))
-    offsets = np.random.default_rng(0).integers(0, factor, (2, len(boxes)))
-    ys, xs = np.minimum(
-        np.array(np.unravel_index(boxes, coarse.shape)) * factor + offsets,
-        np.array(planes.shape)[:, None] - 1,
-    )
-    features, classes = describer.of_raster(planes.points(ys, xs))[:, 0], teaching.ravel()[boxes] - 1
+    features, classes = _one_pixel_of_each(planes, describer, boxes, factor), teaching.ravel()[boxes] - 1
     classifier = Classifier.fit(features, classes, max(UNITS_IN_ALL // len(present), 3))
     evidence = classifier.score(features).evidence()
     temptation = evidence - evidence[classes, np.arange(len(classes))]

@@ -8,7 +8,11 @@ from rtilab.core.arrays import Array
 from rtilab.segment.materials.borders import Borders
 from rtilab.segment.options import MAX_CLASSES
 
-G = dict(tau=1.25, taulo=0.9, small=0.004, gam=0.5)
+# Border strengths. A picture's only border may be fainter than one among several.
+REAL_BORDER, ONLY_BORDER = 1.4, 0.75
+# When the count is given, borders above this are left to compete by importance.
+PLAUSIBLE_BORDER = 0.9
+SMALLEST_SHARE = 0.004
 SOLID = 0.4
 
 
@@ -24,7 +28,7 @@ class Grouping:
     @property
     def is_resolved(self) -> bool:
         """Whether there are several classes, all of them solid and with real borders."""
-        return len(self.solidity) > 1 and self.solidity.min() > SOLID and self.weakest > G["tau"]
+        return len(self.solidity) > 1 and self.solidity.min() > SOLID and self.weakest > REAL_BORDER
 
     def beats(self, coarser: "Grouping") -> bool:
         """Whether this grouping, found at a finer level, is the better one."""
@@ -54,22 +58,26 @@ def group_units(borders: Borders, wanted: int | None, pins: Array | None = None)
     while alive.sum() > (wanted or 1):
         shares = borders.shares
         into, other = np.unravel_index(strength.argmin(), strength.shape)
-        large = (shares >= G["small"]) | (pins >= 0)
+        large = (shares >= SMALLEST_SHARE) | (pins >= 0)
         would_leave_too_few = large.sum() <= (wanted or 0) and large[into] and large[other]
-        is_oddity = strength[into, other] > (G["taulo"] if wanted else G["tau"]) or would_leave_too_few
+        real = PLAUSIBLE_BORDER if wanted else REAL_BORDER if large.sum() > 2 else ONLY_BORDER
+        is_oddity = strength[into, other] > real or would_leave_too_few
         if is_oddity:
             # Every border left is real, so it is the least important group that has to go.
-            distinctness = G["gam"] * np.minimum(strength.min(axis=1), 4) if wanted else 0
+            distinctness = 0.5 * np.minimum(strength.min(axis=1), 4) if wanted else 0
             other = np.where(alive & (pins < 0), np.log(shares + 1e-12) + distinctness, np.inf).argmin()
             if not wanted and (large[other] or not alive[other]) and alive.sum() < MAX_CLASSES:
                 break
             into = strength[other].argmin()
-        groups[groups == other] = -1 if is_oddity and shares[other] < 5 * G["small"] else into
+        groups[groups == other] = -1 if is_oddity and shares[other] < 5 * SMALLEST_SHARE else into
         borders.merge(int(into), int(other))
         pins = np.where(np.arange(count) == into, max(pins[into], pins[other]), pins)
         alive[other], strength[other], strength[:, other] = False, np.inf, np.inf
-        rest = np.flatnonzero(alive & (np.arange(count) != into))
-        measure(np.full(len(rest), into), rest)
+        # While groups are many, only the borders of the one that grew are measured again.
+        stale = np.triu(np.outer(alive, alive), 1)
+        if alive.sum() > 12:
+            stale &= np.add.outer(*[np.arange(count) == into] * 2)
+        measure(*np.nonzero(stale))
     order = np.lexsort((-borders.shares, np.where(pins < 0, count, pins), ~alive))[: alive.sum()]
     ranks = np.full(count + 1, -1)
     ranks[order] = np.arange(len(order))

@@ -15,16 +15,14 @@ from rtilab.core.threads import thread_map
 from rtilab.segment.materials.discovery import Discovery, MaterialMap
 from rtilab.segment.materials.features import Describer
 from rtilab.segment.materials.neighbours import thinned
+from rtilab.segment.materials.survey import Survey
 from rtilab.segment.options import Options
-from rtilab.stack.planes import Planes
+from rtilab.segment.sampling import OVERVIEW_PIXELS, overview_factor
+from rtilab.stack.pixels import shrink
+from rtilab.stack.planes import Planes, Raster
 
-OVERVIEW_PIXELS = 110_000
 LEVEL_STEP = 4
-PATCHES, PATCH_SIDE, GUTTER = 9, 112, 10
-
-
-def overview_factor(shape: tuple[int, int]) -> int:
-    return math.ceil(math.sqrt(shape[0] * shape[1] / OVERVIEW_PIXELS))
+PATCHES, PATCH_SIDE = 9, 112
 
 
 def shrunk_mask(inside: Array, factor: int) -> Array:
@@ -47,24 +45,23 @@ def shrunk_mask(inside: Array, factor: int) -> Array:
 @dataclass(frozen=True, eq=False)
 class Level:
     factor: int
-    features: Array
-    """Of the whole region at the overview, and of patches side by side at finer levels."""
+    survey: Survey
+    """The whole region at the overview, and patches side by side at finer levels."""
     found: Discovery
 
 
 def best_level(
-    planes: Planes, inside: Array, describer: Describer, overview: Array, options: Options
+    planes: Planes, inside: Array, describer: Describer, overview: Survey, options: Options
 ) -> Level:
-    def discover(factor: int, features: Array, mask: Array) -> Level:
-        som = MaterialMap(mask, options.classes, describer.colour_features, options.seed)
-        return Level(factor, features, som.update(features))
+    def discover(factor: int, survey: Survey) -> Level:
+        return Level(factor, survey, MaterialMap(survey.inside, options.classes, options.seed).update(survey))
 
     factor = overview_factor(planes.shape)
-    best = first = discover(factor, overview, shrunk_mask(inside, factor))
+    best = first = discover(factor, overview)
     while factor > 1 and options.classes != 1 and not best.found.grouping.is_resolved:
         factor = math.ceil(factor / LEVEL_STEP) if factor > 1.5 * LEVEL_STEP else 1
-        patches, mask = _patches(planes, inside, describer, factor, _places(first))
-        if mask.any() and (finer := discover(factor, patches, mask)).found.grouping.beats(
+        patches = _patches(planes, inside, describer, factor, _places(first))
+        if patches.inside.any() and (finer := discover(factor, patches)).found.grouping.beats(
             best.found.grouping
         ):
             best = finer
@@ -82,21 +79,30 @@ def _places(level: Level) -> Array:
     return np.column_stack(np.unravel_index(chosen, labels.shape)) * level.factor
 
 
-def _patches(
-    planes: Planes, inside: Array, describer: Describer, factor: int, places: Array
-) -> tuple[Array, Array]:
-    if inside.size <= 2.5 * OVERVIEW_PIXELS * factor**2:
-        return describer.of_planes(planes, factor), shrunk_mask(inside, factor)
-    sides = np.minimum(PATCH_SIDE * factor, planes.shape)
+def _patches(planes: Planes, inside: Array, describer: Describer, factor: int, places: Array) -> Survey:
+    fits_whole = inside.size <= 2.5 * OVERVIEW_PIXELS * factor**2
+    sides = np.array(planes.shape) if fits_whole else np.minimum(PATCH_SIDE * factor, planes.shape)
 
-    def cut(place: Array) -> tuple[Array, Array]:
+    def cut(place: Array) -> Survey:
         corner = np.clip(place - sides // 2, 0, planes.shape - sides)
         rows, columns = map(slice, corner, corner + sides)
-        features, mask = (
-            describer.of_planes(planes, factor, rows, columns),
-            shrunk_mask(inside[rows, columns], factor),
+        return Survey.of(
+            planes.raster(factor, rows, columns), shrunk_mask(inside[rows, columns], factor), describer
         )
-        return np.pad(features, [(0, 0), (0, 0), (0, GUTTER)]), np.pad(mask, [(0, 0), (0, GUTTER)])
 
-    features, masks = zip(*thread_map(cut, places), strict=True)
-    return np.concatenate(features, axis=2), np.concatenate(masks, axis=1)
+    return Survey.side_by_side(thread_map(cut, places[:1] if fits_whole else places))
+
+
+def overview_rasters(planes: Planes) -> tuple[Raster, int, Raster]:
+    """The overview, and from the same pass over the frames a sharper raster with its factor, for spheres."""
+    factor = overview_factor(planes.shape)
+    if factor < 4:
+        raster = planes.raster(factor)
+        return raster, factor, raster
+    sharp = planes.raster(factor // 2)
+    signals = np.stack([shrink(signal, 2) for signal in sharp.signals])
+    return (
+        Raster(signals, None if sharp.colour is None else shrink(sharp.colour, 2), sharp.lights),
+        factor // 2,
+        sharp,
+    )

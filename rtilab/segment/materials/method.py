@@ -7,18 +7,20 @@ from rtilab.core.errors import RtilabError
 from rtilab.core.progress import report
 from rtilab.segment.materials.advice import lighting_advice
 from rtilab.segment.materials.classifier import Maps
-from rtilab.segment.materials.discovery import learn_classes
 from rtilab.segment.materials.features import Describer, recipe_for
 from rtilab.segment.materials.full_size import label_full_size
-from rtilab.segment.materials.levels import Level, best_level, overview_factor, shrunk_mask
+from rtilab.segment.materials.learning import learn_classes
+from rtilab.segment.materials.levels import Level, best_level, overview_rasters, shrunk_mask
 from rtilab.segment.materials.model import MaterialModel, bands_of, load_model
 from rtilab.segment.materials.preview import MaterialPreview
 from rtilab.segment.materials.spheres import without_spheres
+from rtilab.segment.materials.survey import Survey
 from rtilab.segment.materials.teaching import read_painted, spread_paint
 from rtilab.segment.materials.tiles import label_in_tiles
 from rtilab.segment.methods import Labelling
 from rtilab.segment.nearest import load_kernel
 from rtilab.segment.options import Options
+from rtilab.segment.sampling import overview_factor
 from rtilab.stack.planes import Planes, Raster
 
 # What smoothing and unmixing can reach, in pixels of the working level.
@@ -31,10 +33,11 @@ preview = MaterialPreview
 def label(planes: Planes, inside: Array, options: Options) -> Labelling:
     report("Finding materials", 0, 1)
     factor = overview_factor(planes.shape)
-    raster = planes.raster(factor)
-    inside, notes = without_spheres(raster, factor, inside)
+    raster, sharp_factor, sharp = overview_rasters(planes)
+    inside, notes = without_spheres(sharp, sharp_factor, inside)
+    del sharp
     small = shrunk_mask(inside, factor)
-    notes += lighting_advice(raster.signals[:, ::3, ::3][:, small[::3, ::3]], raster.lights)
+    notes += lighting_advice(raster, small)
     if options.model:
         model = load_model(options.model)
         model.check(raster.lights, planes.has_colour)
@@ -46,7 +49,7 @@ def label(planes: Planes, inside: Array, options: Options) -> Labelling:
     else:
         maps = _label_level(planes, inside, describer, model, is_open)
     if model.factor > 1:
-        maps = label_full_size(planes, inside, describer, maps.labels, model.factor)
+        maps = label_full_size(planes, inside, describer, maps, model.factor)
     count = model.classifier.units.class_count
     if options.classes and count < options.classes and not is_open:
         notes += (f"the pixels fall into only {count} of the {options.classes} classes asked for",)
@@ -59,15 +62,13 @@ def label(planes: Planes, inside: Array, options: Options) -> Labelling:
 
 def _learn(planes: Planes, raster: Raster, inside: Array, small: Array, options: Options) -> MaterialModel:
     describer = Describer(recipe_for(raster, small, options.by), raster.lights)
-    features, factor = describer.of_raster(raster), overview_factor(planes.shape)
+    survey, factor = Survey.of(raster, small, describer), overview_factor(planes.shape)
     if options.teach:
         painted = _painted_boxes(planes, small, factor, options)
-        level = Level(
-            factor, features, spread_paint(features, small, painted, describer.colour_features, options.seed)
-        )
+        level = Level(factor, survey, spread_paint(survey, painted, options.seed))
     else:
-        level = best_level(planes, inside, describer, features, options)
-    classifier = learn_classes(level.features, level.found)
+        level = best_level(planes, inside, describer, survey, options)
+    classifier = learn_classes(level.survey.features, level.found)
     return MaterialModel(classifier, describer.recipe, bands_of(raster.lights), level.factor)
 
 

@@ -30,6 +30,20 @@ def thinned(indices: Array, most: int) -> Array:
     return indices[((places + places**2 * 0.6180339887 % 1) * (len(indices) / most)).astype(np.intp)]
 
 
+def classes_meet(labels: Array) -> Array:
+    """Where two different labels above 0 lie within two pixels."""
+
+    def highest(values: Array) -> Array:
+        padded = np.pad(values, 2)
+        rows = np.maximum.reduce([padded[shift : shift + len(values)] for shift in range(5)])
+        window: Array = np.maximum.reduce([rows[:, shift : shift + values.shape[1]] for shift in range(5)])
+        return window
+
+    # Negating unsigned labels reverses their order and keeps 0 at 0.
+    meet: Array = highest(labels) != -highest(-labels)
+    return meet
+
+
 @kernel
 def _add_moments(vectors: Array, keys: Array, moments: Array) -> None:
     depth = vectors.shape[1]

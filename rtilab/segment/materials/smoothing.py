@@ -5,7 +5,10 @@ import numpy as np
 from rtilab.core.arrays import Array
 from rtilab.core.jit import kernel
 
-S = dict(cap=6.0, w=6.0, rounds=3, mix=0.3)
+# The most that one pixel's own signal may count, and what a unanimous 5 × 5 window counts.
+EVIDENCE_CAP = NEIGHBOUR_WEIGHT = 6.0
+# What each of a border pixel's eight neighbours counts when the pixel is unmixed.
+LOYALTY = 0.3
 
 
 @kernel
@@ -55,18 +58,18 @@ def vote(evidence: Array, labels: Array, radius: int, weight: float) -> tuple[Ar
     return chosen, margins
 
 
-def decide(evidence: Array, inside: Array, rounds: int = 0) -> tuple[Array, Array]:
+def decide(evidence: Array, inside: Array, rounds: int = 3) -> tuple[Array, Array]:
     """Labels and margins. Evidence is capped, in place, so that a clear majority can outvote one pixel."""
     evidence -= evidence.max(axis=0)
-    np.maximum(evidence, np.float32(-S["cap"]), out=evidence)
+    np.maximum(evidence, np.float32(-EVIDENCE_CAP), out=evidence)
     labels, margins = vote(evidence, inside, 0, 0)
-    for _ in range(rounds or S["rounds"]):
-        labels, margins = vote(evidence, labels, 2, S["w"])
+    for _ in range(rounds):
+        labels, margins = vote(evidence, labels, 2, NEIGHBOUR_WEIGHT)
     return labels, margins
 
 
 @kernel
-def _unmix(points: Array, labels: Array, count: int, loyalty: float, chosen: Array) -> None:
+def _unmix(points: Array, labels: Array, count: int, chosen: Array) -> None:
     height, width, depth = points.shape
     # 1 on a border, 2 inside a class. Inner pixels are the better sample of a pure material.
     depth_in = np.full((height, width), 2, np.uint8)
@@ -91,7 +94,7 @@ def _unmix(points: Array, labels: Array, count: int, loyalty: float, chosen: Arr
             least = np.inf
             for label in range(1, count + 1):
                 if votes[label]:
-                    cost = -loyalty * votes[label]
+                    cost = -LOYALTY * votes[label]
                     for d in range(depth):
                         cost += (points[y, x, d] - sums[label, d] / weights[label]) ** 2
                     if cost < least:
@@ -105,6 +108,6 @@ def unmix_borders(points: Array, labels: Array) -> Array:
     """
     for _ in range(2):
         chosen = labels.copy()
-        _unmix(np.ascontiguousarray(points, np.float32), labels, int(labels.max()), S["mix"], chosen)
+        _unmix(np.ascontiguousarray(points, np.float32), labels, int(labels.max()), chosen)
         labels = chosen
     return labels

@@ -12,6 +12,7 @@ from rtilab.segment.materials.classifier import sample_classes
 from rtilab.segment.materials.discovery import Discovery, MaterialMap
 from rtilab.segment.materials.grouping import group_units
 from rtilab.segment.materials.smoothing import decide
+from rtilab.segment.materials.survey import Survey
 from rtilab.segment.materials.units import FEWEST_PIXELS, Units
 from rtilab.segment.options import MAX_CLASSES
 from rtilab.stack.images import ImageInfo
@@ -44,12 +45,10 @@ def read_painted(path: Path, info: ImageInfo) -> Array:
     return labels
 
 
-def spread_paint(
-    features: Array, inside: Array, painted: Array, colour_features: int, seed: int
-) -> Discovery:
+def spread_paint(survey: Survey, painted: Array, seed: int) -> Discovery:
     """Grow each painted class up to the real borders around it. What no paint reaches is labelled 0."""
-    count = int(painted.max())
-    coordinates, units = MaterialMap(inside, count, colour_features, seed).shaped_units(features)
+    inside, count = survey.inside, int(painted.max())
+    coordinates, units = MaterialMap(inside, count, seed).shaped_units(survey.features)
     owners, pins = units.score(coordinates).winners, np.full(len(units), -1)
     strokes = sample_classes(painted)
     for label in range(1, count + 1):
@@ -63,8 +62,7 @@ def spread_paint(
         units = Units.fit(coordinates[:, inside.ravel()], owners[inside.ravel()], np.arange(len(pins)))
         owners = units.classes[units.regrouped(np.zeros(len(units))).score(coordinates).winners]
         owners[strokes] = taught
-    chroma = features[len(features) - colour_features :].reshape(-1, inside.size)
-    grouping = group_units(Borders(coordinates, chroma, owners, inside, len(pins)), None, pins)
+    grouping = group_units(Borders(coordinates, survey, owners, len(pins)), None, pins)
     evidence = units.regrouped(grouping.classes[units.classes]).score(coordinates).evidence()
     labels, _ = decide(evidence.reshape(-1, *inside.shape), inside)
     labels = np.where(painted > 0, painted, labels * (labels <= count))
