@@ -25,3 +25,13 @@ EncodingOption = Annotated[
 Scale = Annotated[float | None, Option("--scale", metavar="MM", help="Millimetres per pixel.")]
 Seed = Annotated[int | None, Option("--seed", metavar="N", help="Seed of the random choices.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
+
+Method = Annotated[
+    str | None, Option("--method", metavar="NAME", help="materials (default), som or kmeans-std.")
+]
+Classes = Annotated[int | None, Option("--classes", metavar="N", help="How many classes; found if left out.")]
+By = Annotated[str | None, Option("--by", metavar="WHAT", help="material (default), or finish: gloss alone.")]
+Model = Annotated[Path | None, Option("--model", metavar="FILE", help="Apply the classes of a saved model.")]
+Names = Annotated[
+    str | None, Option("--names", metavar="A,B,...", help="Name the classes; equal names merge.")
+]

@@ -26,6 +26,10 @@ def _region(given: Any) -> Region:
         raise ValueError(error) from None
 
 
+def _listed(given: Any) -> Any:
+    return given.split(",") if isinstance(given, str) else given
+
+
 Rectangle = Annotated[Region, BeforeValidator(_region)]
 
 
@@ -43,7 +47,7 @@ class Options(Document):
     roi: Rectangle | None = None
     exclude: tuple[Rectangle, ...] = ()
     mask: Path | None = None
-    names: tuple[str, ...] = ()
+    names: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
     """For the classes in order. Classes with the same name are merged."""
     seed: int = Field(0, ge=0, lt=2**32)
 

@@ -3,27 +3,35 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from rtilab.cli.arguments import EncodingOption, Json, Mask, OutFolder, Roi, Scale, Seed, StackArgument
+from rtilab.cli.arguments import (
+    By,
+    Classes,
+    EncodingOption,
+    Json,
+    Mask,
+    Method,
+    Model,
+    Names,
+    OutFolder,
+    Roi,
+    Scale,
+    Seed,
+    StackArgument,
+)
 from rtilab.cli.output import progress_shown, show_json, show_notes, show_table
 
 
 def segment(
     stack: StackArgument,
     out: OutFolder,
-    method: Annotated[
-        str | None, Option(metavar="NAME", help="materials (default), som or kmeans-std.")
-    ] = None,
-    classes: Annotated[int | None, Option(metavar="N", help="How many classes to find.")] = None,
-    by: Annotated[
-        str | None, Option(metavar="WHAT", help="material (default), or finish: gloss alone.")
-    ] = None,
-    model: Annotated[Path | None, Option(metavar="FILE", help="Apply the classes of a saved model.")] = None,
+    method: Method = None,
+    classes: Classes = None,
+    by: By = None,
+    model: Model = None,
     teach: Annotated[
         Path | None, Option(metavar="FILE", help="Learn the classes from an image with some of each painted.")
     ] = None,
-    names: Annotated[
-        str | None, Option(metavar="A,B,...", help="Name the classes; equal names merge.")
-    ] = None,
+    names: Names = None,
     save_model: Annotated[Path | None, Option(metavar="FILE", help="Save the classes for --model.")] = None,
     roi: Roi = None,
     mask: Mask = None,
@@ -40,7 +48,7 @@ def segment(
         result = segment_stack(
             stack, out, method=method, classes=classes, roi=roi, mask=mask, plots=plots,
             encoding=encoding, scale=scale, seed=seed, by=by, model=model, teach=teach,
-            names=names.split(",") if names else None, save_model=save_model,
+            names=names, save_model=save_model,
         )  # fmt: skip
     if json:
         show_json(result.summary())
