@@ -54,7 +54,7 @@ def run_batch(
 
     `analysis` is named as on the command line, such as "segment" or "topo params", and `options` are the
     keywords of its own function. Items whose results are up to date are skipped, unless `redo`. An item
-    that fails raises nothing: see the result's `failed`.
+    that fails raises nothing, unless all fail for one reason: see the result's `failed`.
 
     `match` is a pattern for the items' paths in the tree. `jobs` is how many run at once on this machine,
     `timeout` the seconds allowed for each, and `scheduler` the address of a Dask scheduler to use instead.
@@ -74,6 +74,9 @@ def run_batch(
             _answered(request.name_of(Path(job.source)), job, reply)
             for job, reply in track(replies, f"Analysing {ANALYSES[analysis].takes}", len(plan.jobs))
         ]
+        if len(items) > 1 and len(errors := {item.error for item in items}) == 1 and items[0].error:
+            # The options are at fault, and the table of an earlier run is worth more than this one.
+            raise RtilabError(f"all {len(items)} items failed alike: {errors.pop()}")
         items = natsorted(items, key=lambda item: (item.name.casefold(), item.folder))
         batch = Batch(analysis, tree, out, options, items, plan.notes)
         batch.save()

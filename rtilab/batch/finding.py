@@ -1,5 +1,6 @@
 """Walk a tree for the things that an analysis takes."""
 
+import os
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -45,10 +46,10 @@ def walk(tree: Path, pick: Picker, out: Path) -> Found:
                 continue
             found.items += (items := pick(folder))
             for entry in [] if is_capture(folder) else visible_entries(folder):
-                if entry.is_dir():
-                    (links if entry.is_symlink() else folders).append((entry, is_claimed or bool(items)))
-                elif not entry.exists():
+                if not os.access(entry, os.F_OK):
                     dead.append(entry.relative_to(tree))
+                elif entry.is_dir():
+                    (links if entry.is_symlink() else folders).append((entry, is_claimed or bool(items)))
         except OSError as error:
             found.unreadable[folder] = explain(error)
             continue

@@ -4,12 +4,14 @@ Every function takes the item, an empty folder and the options, and loads its li
 """
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from rtilab.batch.inputs import is_stack
 from rtilab.batch.records import Findings, Share
 from rtilab.batch.thumbnails import height_picture, stack_picture, write_thumbnail
+from rtilab.core.errors import RtilabError
 from rtilab.core.files import write_json
 from rtilab.stack.images import read_image
 from rtilab.stack.opening import open_stack
@@ -85,7 +87,9 @@ def verify(item: Path, folder: Path) -> Findings:
     from rtilab.stack import verify as library
 
     frames = library.verify(item)
-    _show_stack(item, folder, {})
+    # Frames can be just as they were saved, and still be of no kind that we can show.
+    with suppress(RtilabError):
+        _show_stack(item, folder, {})
     return Findings(values={"frames": frames})
 
 

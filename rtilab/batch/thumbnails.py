@@ -39,6 +39,7 @@ def height_picture(heights: Array) -> Array:
     known = np.isfinite(heights)
     picture = np.full((*heights.shape, 3), 255, np.uint8)
     if known.any():
-        levels = np.linspace(*np.percentile(heights[known], [0.5, 99.5]), len(_LOW_TO_HIGH))
+        low, high = np.percentile(heights[known], [0.5, 99.5])
+        levels = np.linspace(low, high, len(_LOW_TO_HIGH))
         picture[known] = np.transpose([np.interp(heights[known], levels, ramp) for ramp in _LOW_TO_HIGH.T])
     return picture

@@ -190,6 +190,14 @@ def test_a_mistake_is_one_error_and_leaves_the_results(tree, out, analysis, opti
     assert contents(out) == first
 
 
+def test_options_that_fail_every_item_leave_the_table(tree, out):
+    run_batch("topo params", write_maps(tree, "a.npy", "b.npy"), out)
+    first = contents(out)
+    with pytest.raises(RtilabError, match="all 2 items failed alike: the material ratio"):
+        run_batch("topo params", tree, out, p=95)
+    assert contents(out) == first
+
+
 def test_folders_that_will_not_do(tree, out):
     write_maps(tree, "a/a.npy")
     run_batch("topo params", tree, out)
