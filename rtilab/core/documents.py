@@ -57,13 +57,15 @@ class Document(BaseModel):
     def _known_keys(cls, data: Any) -> Any:
         if not isinstance(data, Mapping):
             return data
-        tidy = {str(key).lower().replace("-", "_"): value for key, value in data.items()}
+        tidy = {str(key).strip().lower().replace("-", "_"): value for key, value in data.items()}
         if len(tidy) < len(data):
             raise ValueError("a key is given twice, in different spellings")
         if cls.model_config["extra"] == "forbid":
             for key in tidy.keys() - cls.model_fields.keys():
                 raise ValueError(unknown("key", key, cls.model_fields))
-        return tidy
+        # "notes:" with nothing after it is as good as left out.
+        fields = cls.model_fields
+        return {key: value for key, value in tidy.items() if value is not None or key not in fields}
 
 
 D = TypeVar("D", bound=Document)
@@ -116,7 +118,8 @@ def _check_structure(text: str) -> None:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    text = read_text(path)
+    # Text pasted from a web page or a word processor has non-breaking spaces.
+    text = read_text(path).replace("\xa0", " ")
     try:
         _check_structure(text)
         data = yaml.load(text, _Loader)

@@ -13,7 +13,6 @@ from rtilab.segment.materials.smoothing import decide, unmix_borders
 from rtilab.segment.materials.units import FEWEST_PIXELS, Scores, Units, shape_units
 from rtilab.segment.spots import ODD_LEVEL
 
-PIXELS_PER_CLASS = 8000
 LEAST_ODD_MISFIT = 120.0
 FULL_CONFIDENCE_MARGIN = 8.0
 
@@ -35,7 +34,7 @@ def odd_misfit_of(ordinary: Array) -> float:
     return max(4 * float(np.quantile(ordinary, 0.99)), LEAST_ODD_MISFIT)
 
 
-def sample_classes(labels: Array, most: int = PIXELS_PER_CLASS) -> Array:
+def sample_classes(labels: Array, most: int) -> Array:
     """Flat indices of up to `most` pixels of each label above 0."""
     return np.concatenate(
         [thinned(np.flatnonzero(labels == k), most) for k in range(1, int(labels.max()) + 1)]

@@ -7,9 +7,9 @@ import numpy as np
 from rtilab.core.arrays import Array
 from rtilab.segment.batch_som import OnlineSom
 from rtilab.segment.materials.borders import Borders
-from rtilab.segment.materials.grouping import SOLID, Grouping, group_units
+from rtilab.segment.materials.grouping import Grouping, group_units
 from rtilab.segment.materials.metric import project, slow_directions
-from rtilab.segment.materials.smoothing import decide, vote
+from rtilab.segment.materials.smoothing import decide
 from rtilab.segment.materials.survey import Survey
 from rtilab.segment.materials.units import Units, shape_units
 from rtilab.segment.sampling import sample_pixels
@@ -17,7 +17,6 @@ from rtilab.segment.sampling import sample_pixels
 GRID_SIDE = 6
 SAMPLED_PIXELS = 24_000
 SHAPING_ROUNDS = 6
-STREAK_RADIUS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +26,6 @@ class Discovery:
     is_odd: Array
     """Pixels of groups too small to be a class."""
     grouping: Grouping
-
-    def solid_labels(self) -> Array:
-        """With thin streaks of a solid class given to what surrounds them. Thin classes stay as they are."""
-        is_solid = np.append(False, self.grouping.solidity > SOLID)[self.labels]
-        no_evidence = np.zeros((len(self.grouping.solidity), *is_solid.shape), np.float32)
-        return np.where(is_solid, vote(no_evidence, self.labels * is_solid, STREAK_RADIUS, 1)[0], self.labels)
 
 
 class MaterialMap:

@@ -10,8 +10,6 @@ from rtilab.segment.options import MAX_CLASSES
 
 # Border strengths. A picture's only border may be fainter than one among several.
 REAL_BORDER, ONLY_BORDER = 1.4, 0.75
-# When the count is given, borders above this are left to compete by importance.
-PLAUSIBLE_BORDER = 0.9
 SMALLEST_SHARE = 0.004
 SOLID = 0.4
 
@@ -60,7 +58,7 @@ def group_units(borders: Borders, wanted: int | None, pins: Array | None = None)
         into, other = np.unravel_index(strength.argmin(), strength.shape)
         large = (shares >= SMALLEST_SHARE) | (pins >= 0)
         would_leave_too_few = large.sum() <= (wanted or 0) and large[into] and large[other]
-        real = PLAUSIBLE_BORDER if wanted else REAL_BORDER if large.sum() > 2 else ONLY_BORDER
+        real = REAL_BORDER if wanted or large.sum() > 2 else ONLY_BORDER
         is_oddity = strength[into, other] > real or would_leave_too_few
         if is_oddity:
             # Every border left is real, so it is the least important group that has to go.

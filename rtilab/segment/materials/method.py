@@ -68,7 +68,7 @@ def _learn(planes: Planes, raster: Raster, inside: Array, small: Array, options:
         level = Level(factor, survey, spread_paint(survey, painted, options.seed))
     else:
         level = best_level(planes, inside, describer, survey, options)
-    classifier = learn_classes(level.survey.features, level.found)
+    classifier = learn_classes(level.survey, level.found)
     return MaterialModel(classifier, describer.recipe, bands_of(raster.lights), level.factor)
 
 

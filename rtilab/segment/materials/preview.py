@@ -6,6 +6,8 @@ from rtilab.core.arrays import Array
 from rtilab.segment.materials.advice import lighting_advice
 from rtilab.segment.materials.discovery import MaterialMap
 from rtilab.segment.materials.features import Describer, recipe_for
+from rtilab.segment.materials.grouping import SOLID
+from rtilab.segment.materials.smoothing import without_streaks
 from rtilab.segment.materials.spheres import without_spheres
 from rtilab.segment.materials.survey import Survey
 from rtilab.segment.methods import Labelling
@@ -32,5 +34,6 @@ class MaterialPreview:
         if not np.array_equal(inside, self._inside):
             self._inside, self._map = inside, MaterialMap(inside, options.classes, options.seed)
         describer = Describer(recipe_for(raster, inside, options.by), raster.lights)
-        labels = self._map.update(Survey.of(raster, inside, describer)).solid_labels()
+        found = self._map.update(Survey.of(raster, inside, describer))
+        labels = without_streaks(found.labels, found.grouping.solidity > SOLID, 3)
         return Labelling(labels, int(labels.max()), lighting_advice(raster, inside))

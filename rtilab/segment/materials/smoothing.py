@@ -68,6 +68,13 @@ def decide(evidence: Array, inside: Array, rounds: int = 3) -> tuple[Array, Arra
     return labels, margins
 
 
+def without_streaks(labels: Array, is_solid: Array, radius: int) -> Array:
+    """Pixels of the solid classes go to the majority around them. Thin classes stay as they are."""
+    takes_part = np.append(False, is_solid)[labels]
+    no_evidence = np.zeros((len(is_solid), *labels.shape), np.float32)
+    return np.where(takes_part, vote(no_evidence, labels * takes_part, radius, 1)[0], labels)
+
+
 @kernel
 def _unmix(points: Array, labels: Array, count: int, chosen: Array) -> None:
     height, width, depth = points.shape

@@ -50,7 +50,7 @@ def spread_paint(survey: Survey, painted: Array, seed: int) -> Discovery:
     inside, count = survey.inside, int(painted.max())
     coordinates, units = MaterialMap(inside, count, seed).shaped_units(survey.features)
     owners, pins = units.score(coordinates).winners, np.full(len(units), -1)
-    strokes = sample_classes(painted)
+    strokes = sample_classes(painted, 8000)
     for label in range(1, count + 1):
         own = strokes[painted.ravel()[strokes] == label]
         som = OnlineSom((1, min(UNITS_PER_PAINTED_CLASS, 1 + len(own) // (5 * FEWEST_PIXELS))), 0.3)
