@@ -33,9 +33,9 @@ class _Marker(Document):
 
 
 class _Running(Document):
-    jobs: Annotated[int, Field(ge=1, le=MAX_JOBS)] | None
-    timeout: Annotated[Number, Field(gt=0, le=1e6)] | None
-    scheduler: Annotated[str, Field(min_length=1)] | None
+    jobs: Annotated[int, Field(ge=1, le=MAX_JOBS)] | None = None
+    timeout: Annotated[Number, Field(gt=0, le=1e6)] | None = None
+    scheduler: Annotated[str, Field(min_length=1)] | None = None
 
 
 def run_batch(

@@ -20,12 +20,13 @@ from rtilab.core.threads import thread_count
 
 Reply = dict[str, Any]
 Replies = Generator[tuple[Job, Reply], None, None]
-_THREAD_VARIABLES = ("RTILAB_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# Our own threads fill the cores. More would only compete, and round differently on each machine.
+_SERIAL = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class _Worker:
     def __init__(self, threads: int) -> None:
-        limits = dict.fromkeys(_THREAD_VARIABLES, str(threads))
+        limits = _SERIAL | {"RTILAB_THREADS": str(threads)}
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "rtilab.batch.worker"],
             stdin=subprocess.PIPE,

@@ -36,4 +36,4 @@ if __name__ == "__main__":
     scenes = [data() / "scenes" / name for name in ("coin", "painting", "rust", "varnish")]
     compare(f"normals, {COUNT} small stacks", "normals", scenes, COUNT)
     compare(f"segment, {COUNT} small stacks", "segment", scenes, COUNT)
-    compare("segment, 3 big stacks", "segment", [big_stack()], 3)
+    compare("segment, 2 big stacks", "segment", [big_stack()], 2)
