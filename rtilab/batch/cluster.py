@@ -40,10 +40,13 @@ def _connect(address: str) -> Any:
     if not find_spec("distributed"):
         raise RtilabError("--scheduler needs Dask; run: pip install 'rtilab[cluster]'")
     from distributed import Client
+    from distributed.comm import get_address_host_port
 
     try:
+        # A client that meets a malformed address hangs when it is collected.
+        get_address_host_port(address)
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, TypeError) as error:
         raise RtilabError(f"no Dask scheduler answers at {address} ({error})") from None
 
 

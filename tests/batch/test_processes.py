@@ -125,10 +125,11 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(tree, out, faults
         running.result(300)
 
 
-def test_no_scheduler_at_the_address(tree, out, monkeypatch):
+@pytest.mark.parametrize("form", ["127.0.0.1:{}", "tpc://127.0.0.1:{}", "127.0.0.1:{}x"])
+def test_no_scheduler_at_the_address(tree, out, monkeypatch, form):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        address = form.format(silent.getsockname()[1])
         with pytest.raises(RtilabError, match="no Dask scheduler answers"):
             run_batch("topo params", write_maps(tree, "a.npy"), out, scheduler=address)
