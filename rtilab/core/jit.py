@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numba.np.linalg
 from numba.core import event
 
 from rtilab.core.progress import announce
@@ -18,6 +19,10 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Everything in fastmath except the promise that no value is NaN or infinite.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+
+# Numba's first call checks for SciPy by importing scipy.linalg, which takes longer than segmenting a small
+# stack. SciPy is one of our dependencies, so the check cannot fail.
+numba.np.linalg.ensure_blas = lambda: None
 
 
 def kernel(function: F) -> F:

@@ -1,6 +1,7 @@
 """A class's colour, gloss and roughness, in a conservator's terms."""
 
 import colorsys
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,14 +15,16 @@ ROUGHNESSES = np.geomspace(0.04, 0.6, 24)
 SHADOW_COSINE = 0.25
 # Gloss can be told from paint only if the lights meet the surface both near and far from the mirror angle.
 NEAREST_HALF_ANGLE, LEAST_HALF_ANGLE_SPAN = 20, 12
-GLOSS_WORDS = ((0.12, "matte"), (0.35, "satin"), (0.6, "semi-gloss"), (np.inf, "glossy"))
-HUE_WORDS = ((15, "red"), (42, "orange"), (70, "yellow"), (165, "green"), (195, "cyan"), (260, "blue"), (335, "purple"), (361, "red"))  # fmt: skip
+# Each word holds below its number.
+GLOSS_WORDS = {"matte": 0.12, "satin": 0.35, "semi-gloss": 0.6, "glossy": np.inf}
+GREY_WORDS = {"black": 0.15, "dark grey": 0.4, "grey": 0.65, "light grey": 0.9, "white": np.inf}
+HUE_WORDS = {"red": 30, "orange": 57, "yellow": 85, "green": 180, "cyan": 210, "blue": 275, "purple": 361}
 
 
 @dataclass(frozen=True)
 class Appearance:
     colour: str
-    """sRGB, as the class would photograph under a lamp overhead, without highlights' full weight."""
+    """sRGB, as the class would photograph under a lamp overhead."""
     gloss: float | None
     """The share of the light in the mirror direction that is gloss, from 0 to 1."""
     roughness: float | None
@@ -29,20 +32,21 @@ class Appearance:
     description: str
 
 
+def _word(words: Mapping[str, float], value: float) -> str:
+    return next(word for word, top in words.items() if value < top)
+
+
 def _colour_word(rgb: Array) -> str:
     hue, saturation, value = colorsys.rgb_to_hsv(*(rgb / 255))
     if saturation < 0.15 or value < 0.1:
-        return next(word for top, word in ((0.15, "black"), (0.4, "dark grey"), (0.65, "grey"), (0.9, "light grey"), (2, "white")) if value < top)  # fmt: skip
-    word = next(word for top, word in HUE_WORDS if 360 * hue < top)
-    if word == "orange" and (value < 0.7 or saturation < 0.4):
-        word = "brown" if value < 0.7 else "beige"
-    return (
-        f"dark {word}"
-        if value < 0.35
-        else f"pale {word}"
-        if saturation < 0.3 and value > 0.6 and word != "beige"
-        else word
-    )
+        return _word(GREY_WORDS, value)
+    # Red lies on both sides of hue 0.
+    word = _word(HUE_WORDS, (360 * hue + 15) % 360)
+    if word == "orange" and value < 0.7:
+        word = "brown"
+    elif word == "orange" and saturation < 0.4:
+        return "beige"
+    return f"dark {word}" if value < 0.35 else f"pale {word}" if saturation < 0.3 and value > 0.6 else word
 
 
 def _fit_lobe(signals: Array, directions: Array) -> tuple[float | None, float | None]:
@@ -68,7 +72,7 @@ def _fit_lobe(signals: Array, directions: Array) -> tuple[float | None, float | 
         diffuse, peak = parts = np.linalg.lstsq(terms, np.ones(len(seen)))[0].clip(0)
         fits.append((np.sum((terms @ parts - 1) ** 2), peak / (diffuse + peak + 1e-12), alpha))
     _, gloss, alpha = min(fits)
-    return round(float(gloss), 2), round(float(alpha), 2) if gloss >= GLOSS_WORDS[0][0] else None
+    return round(float(gloss), 2), round(float(alpha), 2) if gloss >= GLOSS_WORDS["matte"] else None
 
 
 def appearance_of(pixels: Raster, primaries: Array, *, measure_gloss: bool) -> Appearance:
@@ -82,5 +86,5 @@ def appearance_of(pixels: Raster, primaries: Array, *, measure_gloss: bool) -> A
     gloss, roughness = (
         _fit_lobe(signals, directions) if measure_gloss and len(directions) >= 6 else (None, None)
     )
-    finish = [] if gloss is None else [next(word for top, word in GLOSS_WORDS if gloss < top)]
+    finish = [] if gloss is None else [_word(GLOSS_WORDS, gloss)]
     return Appearance(f"#{bytes(rgb).hex()}", gloss, roughness, ", ".join([_colour_word(rgb), *finish]))

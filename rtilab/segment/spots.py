@@ -37,12 +37,12 @@ def find_spots(anomaly: Array, planes: Planes) -> list[Spot]:
     ys, xs = np.divmod(np.flatnonzero(anomaly >= ODD_LEVEL), anomaly.shape[1])
     if len(ys) < FEWEST_PIXELS:
         return []
-    from scipy import ndimage
+    from rtilab.segment.blobs import connected
 
     cell = factor_for_side(anomaly.shape, 1500)
     occupied = np.zeros([side // cell + 1 for side in anomaly.shape], bool)
     occupied[ys // cell, xs // cell] = True
-    owners = ndimage.label(occupied, np.ones((3, 3), bool))[0][ys // cell, xs // cell]
+    owners = connected(occupied)[ys // cell, xs // cell]
     sizes = np.bincount(owners)
     scores = np.bincount(owners, anomaly[ys, xs]) / ODD_LEVEL * (sizes >= FEWEST_PIXELS)
     spots = []

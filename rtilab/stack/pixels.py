@@ -12,8 +12,15 @@ LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 @kernel
 def _weigh_channels(rgb: Array, rounding: float, grey: Array) -> None:
     for i in range(grey.size):
-        red, green, blue = np.float32(rgb[3 * i]), np.float32(rgb[3 * i + 1]), np.float32(rgb[3 * i + 2])
-        grey[i] = LUMA[0] * red + LUMA[1] * green + LUMA[2] * blue + np.float32(rounding)
+        # An unsigned index spares the check for negative ones, which would keep the loop from vectorising.
+        at = np.uint64(3 * i)
+        red, green, blue = rgb[at], rgb[at + np.uint64(1)], rgb[at + np.uint64(2)]
+        grey[i] = (
+            LUMA[0] * np.float32(red)
+            + LUMA[1] * np.float32(green)
+            + LUMA[2] * np.float32(blue)
+            + np.float32(rounding)
+        )
 
 
 def to_grey(rgb: Array) -> Array:
@@ -30,14 +37,16 @@ def _box_means(rows: Array, table: Array, factor: int, channels: int, out: Array
     for y in range(out.shape[0]):
         top, bottom = y * factor, min((y + 1) * factor, height)
         sums[:] = 0
-        for row in range(top, bottom):
-            values = rows[row]
+        for row in range(top, bottom, 2):
+            # Two rows a pass halves the writes. A last odd row is paired with itself at half weight.
+            one, two = rows[row], rows[min(row + 1, bottom - 1)]
+            weight = np.float32(1 if row + 1 < bottom else 0.5)
             if table.size:
                 for i in range(length):
-                    sums[i] += table[np.uint16(values[i])]
+                    sums[i] += weight * (table[np.uint16(one[i])] + table[np.uint16(two[i])])
             else:
                 for i in range(length):
-                    sums[i] += values[i]
+                    sums[i] += weight * (np.float32(one[i]) + np.float32(two[i]))
         for x in range(out.shape[1]):
             left, right = x * factor, min((x + 1) * factor, width)
             for channel in range(channels):

@@ -22,11 +22,12 @@ def _squared_length(vectors: Array, covariances: Array) -> Array:
 
 
 def _jumps(near: Array, far: Array, fallback: Array) -> Array:
-    """From sums of steps and their counts: the mean step across a border, less what a smooth ramp explains."""
+    """From sums of steps and their counts: the mean step across a border, less what a ramp explains."""
     near, far = (
         (sums[:, :-1] + PRIOR_PAIRS * fallback) / (sums[:, -1:] + PRIOR_PAIRS) for sums in (near, far)
     )
-    return (near - RAMP * far) / (1 - RAMP)
+    jumps: Array = (near - RAMP * far) / (1 - RAMP)
+    return jumps
 
 
 class Borders:
@@ -129,7 +130,7 @@ class Borders:
         return np.where(is_island, np.maximum(np.log(unlike + 0.3) - 0.5, 1), np.inf)
 
     def _roughness(self) -> Array:
-        """Each group's covariance of NEAR steps. A little of its outline counts, for groups with no inside."""
+        """Each group's covariance of NEAR steps. Its outline counts a little: it may have no inside."""
         groups, identity = np.arange(len(self._own)), np.eye(self._own.shape[1] - 1)
         sums = 0.97 * self._near[groups, groups] + 0.03 * self._near.sum(axis=1)
         roughness: Array = (sums[:, :-1, :-1] + 20 * identity) / (sums[:, -1:, -1:] + 10) + 0.3 * identity

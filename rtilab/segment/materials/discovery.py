@@ -29,7 +29,7 @@ class Discovery:
 
 
 class MaterialMap:
-    """A SOM on a fixed sample of pixels. Updating it again, with features of more frames, carries on from there."""
+    """A SOM on a fixed sample of pixels. An update with more frames carries on from the last."""
 
     def __init__(self, inside: Array, classes: int | None, seed: int) -> None:
         self._inside, self._classes = inside, classes
@@ -44,7 +44,8 @@ class MaterialMap:
         sample = coordinates[:, self._sample]
         # Directions that vary no more over the picture than between neighbours are noise.
         weighted = sample * np.sqrt((1 - 1 / variances.clip(1)).clip(0.02), dtype=np.float32)[:, None]
-        for self._som.sigma in (1.0, 0.6, 0.3, 0.2) if self._som.winners is None else (0.2,):
+        for sigma in (1.0, 0.6, 0.3, 0.2) if self._som.winners is None else (0.2,):
+            self._som.sigma = sigma
             winners = self._som.update(weighted, epochs=3)
         return coordinates, shape_units(sample, winners, SHAPING_ROUNDS)[0]
 

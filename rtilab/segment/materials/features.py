@@ -105,6 +105,20 @@ def _sorted_levels(
                     level[i] += source[i] * share
 
 
+@kernel
+def _take_logarithms(values: Array, floor: float) -> None:
+    """log(max(value, 0) + floor) in place, to 1e-5. From the bits, it vectorises, which libm's does not."""
+    for i in range(len(values)):
+        bits = np.float32(max(values[i], np.float32(0)) + np.float32(floor)).view(np.int32)
+        exponent = np.float32(np.int32(bits >> 23) - np.int32(127))
+        above_one = np.float32(np.int32(bits & 0x7FFFFF)) * np.float32(2.0**-23)
+        # log(1 + x) = 2 artanh(x / (2 + x))
+        t = above_one / (np.float32(2) + above_one)
+        s = t * t
+        series = np.float32(2) + s * (np.float32(2 / 3) + s * (np.float32(2 / 5) + s * np.float32(0.3127)))
+        values[i] = exponent * np.float32(0.6931472) + t * series
+
+
 class Describer:
     """Turns pixels into D × (their shape) features."""
 
@@ -150,9 +164,7 @@ class Describer:
         _sorted_levels(flat, table, self._order, scales, self._swaps, self._groups, features)
         if colour is not None:
             features[levels:] = colour.reshape(-1, 3).T
-        np.maximum(features, 0, out=features)
-        features += np.float32(self.recipe.floor)
-        np.log(features, out=features)
+        _take_logarithms(features.reshape(-1), self.recipe.floor)
         if colour is not None:
             red, green, blue = features[levels:]
             red -= green

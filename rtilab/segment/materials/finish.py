@@ -1,4 +1,4 @@
-"""Features of gloss alone. Gloss adds to the paint's light, so what a diffuse fit leaves over ignores the paint."""
+"""Features of gloss alone. Gloss adds to the paint's light, so it is what a diffuse fit leaves over."""
 
 import numpy as np
 

@@ -17,7 +17,7 @@ from rtilab.segment.spots import ODD_LEVEL
 from rtilab.stack.planes import Planes
 
 SAMPLED_PIXELS = 24_000
-UNITS_IN_ALL = 10
+UNITS_PER_CLASS = 3
 # Evidence for a class that fills the 3 × 3 coarse pixels around, over one that is barely there.
 GUIDANCE = 9.0
 LEAST_BARRIER = 8.0
@@ -112,7 +112,7 @@ def _refit(
     sizes = np.bincount(teaching.ravel()[boxes])
     boxes = np.sort(np.repeat(boxes, np.minimum(each // sizes[teaching.ravel()[boxes]], factor**2)))
     features, classes = _one_pixel_of_each(planes, describer, boxes, factor), teaching.ravel()[boxes] - 1
-    classifier = Classifier.fit(features, classes, max(UNITS_IN_ALL // len(present), 3))
+    classifier = Classifier.fit(features, classes, UNITS_PER_CLASS)
     evidence = classifier.score(features).evidence()
     temptation = evidence - evidence[classes, np.arange(len(classes))]
     barriers = 1.5 * np.quantile(temptation, 0.999, axis=1) - GUIDANCE

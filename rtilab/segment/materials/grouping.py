@@ -17,7 +17,7 @@ SOLID = 0.4
 @dataclass(frozen=True, eq=False)
 class Grouping:
     classes: Array
-    """Each unit's class, from 0: the pinned ones, then largest first; -1 for the units of oddities too small to be a class."""
+    """Each unit's class, from 0: pinned ones, then largest first. -1 for oddities too small to be one."""
     weakest: float
     """The strength of the weakest border left."""
     solidity: Array
@@ -38,12 +38,12 @@ class Grouping:
         return is_as_full and self.weakest > coarser.weakest
 
 
-def group_units(borders: Borders, wanted: int | None, pins: Array | None = None) -> Grouping:
+def group_units(borders: Borders, wanted: int | None, pinned: Array | None = None) -> Grouping:
     """Into `wanted` classes, or as many as have real borders. Units with the same pin ≥ 0 form one class."""
     count = len(borders.shares)
     groups = np.where(borders.shares > 0, np.arange(count), -1)
     alive = borders.shares > 0
-    pins = np.full(count, -1) if pins is None else pins
+    pins = np.full(count, -1) if pinned is None else pinned.copy()
     strength = np.full((count, count), np.inf)
 
     def measure(first: Array, second: Array) -> None:
@@ -69,7 +69,7 @@ def group_units(borders: Borders, wanted: int | None, pins: Array | None = None)
             into = strength[other].argmin()
         groups[groups == other] = -1 if is_oddity and shares[other] < 5 * SMALLEST_SHARE else into
         borders.merge(int(into), int(other))
-        pins = np.where(np.arange(count) == into, max(pins[into], pins[other]), pins)
+        pins[into] = max(pins[into], pins[other])
         alive[other], strength[other], strength[:, other] = False, np.inf, np.inf
         # While groups are many, only the borders of the one that grew are measured again.
         stale = np.triu(np.outer(alive, alive), 1)

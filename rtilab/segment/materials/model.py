@@ -92,7 +92,7 @@ def load_model(path: PathLike) -> MaterialModel:
     header = file.header
     projection = file.array("projection", (DEPTH, None)).astype(np.float32)
     linear = file.array("linear_projection", (None, projection.shape[1])).astype(np.float32)
-    whiteners = file.array("whiteners", (None, DEPTH, DEPTH + 4)).astype(np.float32)
+    whiteners = file.array("whiteners", (None, DEPTH, DEPTH + 1)).astype(np.float32)
     prices = file.array("prices", (len(whiteners),)).astype(np.float32)
     classes = file.indices("classes", (len(whiteners),), len(header.names)).astype(np.intp)
     if len(np.unique(classes)) != len(header.names) or len(prices) > 1000 or (prices <= 0).any():

@@ -19,7 +19,7 @@ class Survey:
     features: Array
     """D × H × W."""
     cues: Array
-    """4 × H × W, all logarithms: steepness, brightness, and two ratios of colour. They help to judge borders."""
+    """4 × H × W, all logarithms: steepness, brightness, and two ratios of colour. For judging borders."""
     inside: Array
 
     @classmethod

@@ -24,7 +24,7 @@ LEAST_SHARE_OF_PAINT = 0.005
 
 
 def read_painted(path: Path, info: ImageInfo) -> Array:
-    """Labels from 1, in order of grey value or of colour. Black is unpainted, and so is a white background."""
+    """Labels from 1, in order of grey value or of colour. Black is unpainted, as is a white background."""
     image = np.atleast_3d(read_frame_sized(path, info.width, info.height))
     codes = np.zeros(image.shape[:2], np.int64)
     for channel in np.moveaxis(image, 2, 0):

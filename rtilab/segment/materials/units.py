@@ -28,39 +28,44 @@ def _score(
     misfits: Array,
 ) -> None:
     """A unit's cost is price × (1 + distance² / FREEDOM), which orders units as their likelihoods do."""
-    depth = whiteners.shape[1]
-    tile = np.zeros((depth + 3, _TILE), np.float32)
-    axis, squares = np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)
-    best, least, winner = np.empty(_TILE, np.float32), np.empty(_TILE, np.float32), np.zeros(_TILE, np.int32)
+    tile, cost = np.zeros((DEPTH, _TILE), np.float32), np.empty(_TILE, np.float32)
+    x0, x1, x2, x3, x4 = tile[0], tile[1], tile[2], tile[3], tile[4]
+    x5, x6, x7, x8, x9 = tile[5], tile[6], tile[7], tile[8], tile[9]
+    best, least = np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)
+    winner = np.zeros(_TILE, np.int32)
     for start in range(0, coordinates.shape[1], _TILE):
         size = min(_TILE, coordinates.shape[1] - start)
-        for d in range(depth):
+        for d in range(DEPTH):
             source, target = coordinates[d, start : start + size], tile[d]
             for i in range(size):
                 target[i] = source[i]
         best[:], least[:] = np.inf, np.inf
         for unit in range(len(prices)):
-            squares[:] = 0
-            for row in range(depth):
+            cost[:] = 0
+            # Written out for DEPTH = 10, so that the weights stay in registers. Whiteners are triangular.
+            for row in range(DEPTH):
                 w = whiteners[unit, row]
-                axis[:] = w[-1]
-                for d in range(0, row + 1, 4):
-                    w0, w1, w2, w3 = w[d], w[d + 1], w[d + 2], w[d + 3]
-                    x0, x1, x2, x3 = tile[d], tile[d + 1], tile[d + 2], tile[d + 3]
+                w0, w1, w2, w3, w4, offset = w[0], w[1], w[2], w[3], w[4], w[DEPTH]
+                w5, w6, w7, w8, w9 = w[5], w[6], w[7], w[8], w[9]
+                if row < 5:
                     for i in range(_TILE):
-                        axis[i] += w0 * x0[i] + w1 * x1[i] + w2 * x2[i] + w3 * x3[i]
-                for i in range(_TILE):
-                    squares[i] += axis[i] * axis[i]
+                        axis = offset + w0 * x0[i] + w1 * x1[i] + w2 * x2[i] + w3 * x3[i] + w4 * x4[i]
+                        cost[i] += axis * axis
+                else:
+                    for i in range(_TILE):
+                        axis = offset + w0 * x0[i] + w1 * x1[i] + w2 * x2[i] + w3 * x3[i] + w4 * x4[i]
+                        axis += w5 * x5[i] + w6 * x6[i] + w7 * x7[i] + w8 * x8[i] + w9 * x9[i]
+                        cost[i] += axis * axis
             price = prices[unit]
             for i in range(_TILE):
-                cost = price + price / np.float32(FREEDOM) * squares[i]
-                winner[i] = np.int32(unit) if cost < best[i] else winner[i]
-                best[i] = cost if cost < best[i] else best[i]
-                least[i] = squares[i] if squares[i] < least[i] else least[i]
-                axis[i] = cost
+                least[i] = cost[i] if cost[i] < least[i] else least[i]
+                priced = price + price / np.float32(FREEDOM) * cost[i]
+                winner[i] = np.int32(unit) if priced < best[i] else winner[i]
+                best[i] = priced if priced < best[i] else best[i]
+                cost[i] = priced
             own = costs[classes[unit], start : start + size]
             for i in range(size):
-                own[i] = axis[i] if axis[i] < own[i] else own[i]
+                own[i] = cost[i] if cost[i] < own[i] else own[i]
         won, misfit = winners[start : start + size], misfits[start : start + size]
         for i in range(size):
             won[i], misfit[i] = winner[i], least[i]
@@ -84,14 +89,14 @@ class Scores:
 @dataclass(frozen=True, eq=False)
 class Units:
     whiteners: Array
-    """U × DEPTH × (DEPTH + 4): a lower triangle, three columns of padding, and the offset."""
+    """U × DEPTH × (DEPTH + 1): affine maps under which each unit is a unit sphere at the origin."""
     prices: Array
     classes: Array
     """Each unit's class, from 0."""
 
     @classmethod
     def fit(cls, coordinates: Array, owners: Array, classes: Array) -> "Units":
-        """From the pixels that each unit owns. Units with too few are dropped, but no class loses its last."""
+        """From the pixels that each unit owns. Those with too few go, except a class's last."""
         moments = moments_by_key(coordinates, owners, len(classes))
         sizes = moments[:, -1, -1]
         largest = np.array([sizes[classes == each].max() for each in classes])
@@ -100,10 +105,8 @@ class Units:
         roots = np.linalg.cholesky(
             covariances + (LEAST_VARIANCE + 2 / sizes[kept, None, None]) * np.eye(DEPTH)
         )
-        inverses = np.tril(np.linalg.inv(roots))
-        whiteners = np.concatenate(
-            [inverses, np.zeros((len(means), DEPTH, 3)), -inverses @ means[..., None]], axis=2
-        )
+        inverses = np.linalg.inv(roots)
+        whiteners = np.concatenate([inverses, -inverses @ means[..., None]], axis=2)
         log_weights = np.log(sizes[kept]) - np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
         prices = np.exp((log_weights.max() - log_weights) / POWER)
         return cls(whiteners.astype(np.float32), prices.astype(np.float32), classes[kept].astype(np.intp))
@@ -114,10 +117,6 @@ class Units:
     @property
     def class_count(self) -> int:
         return int(self.classes.max()) + 1
-
-    def of_class(self, wanted: int) -> "Units":
-        own = self.classes == wanted
-        return Units(self.whiteners[own], self.prices[own], np.zeros(own.sum(), np.intp))
 
     def regrouped(self, classes: Array) -> "Units":
         """With new classes; units whose class is negative are dropped."""
