@@ -13,16 +13,16 @@ from threadpoolctl import threadpool_limits
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike, check_output_folder, filling, write_csv, write_json
-from rtilab.core.text import as_file_name
 from rtilab.core.threads import row_bands, thread_map
 from rtilab.core.version import VERSION
+from rtilab.learning.outputs import prefixes, under_any_prefix
 from rtilab.polarimetry.features import SUBSETS
 from rtilab.polarimetry.image import MuellerImage
 from rtilab.polarimetry.model import MuellerModel, has_colour
 from rtilab.polarimetry.reading import read_mueller
 
 Input = PathLike | MuellerImage
-_MAPS = ("labels.*", "normals.*", "height.tif", "classes.csv")
+_MAPS = under_any_prefix("labels.tif", "labels.png", "normals.tif", "normals.png", "height.tif")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,22 +52,18 @@ class MuellerMaps:
         most = max(rows := self.rows(), key=lambda row: row["pixels"])
         return {"input": self.input, "class": most["class"], "share": most["share"], "classes": rows}
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, prefix: str) -> None:
         import tifffile
 
-        from rtilab.learning.label_maps import PALETTE, write_map
+        from rtilab.learning.label_maps import write_map
         from rtilab.polarimetry.pictures import write_label_picture, write_normal_picture
 
-        folder.mkdir(exist_ok=True)
-        write_map(folder / "labels.tif", self.labels)
-        write_label_picture(folder / "labels.png", self.labels)
-        write_csv(
-            folder / "classes.csv", (row | {"colour": PALETTE[row["label"] - 1]} for row in self.rows())
-        )
+        write_map(folder / f"{prefix}labels.tif", self.labels)
+        write_label_picture(folder / f"{prefix}labels.png", self.labels)
         if self.normals is not None and self.heights is not None:
-            tifffile.imwrite(folder / "normals.tif", self.normals, photometric="rgb")
-            write_normal_picture(folder / "normals.png", self.normals)
-            tifffile.imwrite(folder / "height.tif", self.heights)
+            tifffile.imwrite(folder / f"{prefix}normals.tif", self.normals, photometric="rgb")
+            write_normal_picture(folder / f"{prefix}normals.png", self.normals)
+            tifffile.imwrite(folder / f"{prefix}height.tif", self.heights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,18 +74,31 @@ class MuellerClassification:
     def summary(self) -> dict[str, Any]:
         model = self.model.summary()
         results = [each.summary() for each in self.maps]
-        return {"version": VERSION, "options": model.pop("options"), "model": model, "results": results}
+        return {
+            "format": 1,
+            "rtilab": VERSION,
+            "options": model.pop("options"),
+            "model": model,
+            "results": results,
+        }
 
     def save(self, out: PathLike) -> None:
-        """One input's maps go in `out`; several inputs get a numbered subfolder each."""
+        from rtilab.learning.label_maps import PALETTE
+
         if (Path(out) / "mueller.yaml").exists():
             raise RtilabError(
                 f"{out} holds a Mueller image, whose true normals these would pass for; choose another"
             )
         with filling(Path(out), _MAPS) as folder:
-            for number, maps in enumerate(self.maps, 1):
-                name = f"{number}-{as_file_name(Path(maps.input).stem)}"
-                maps.write(folder / name if len(self.maps) > 1 else folder)
+            for maps, prefix in zip(self.maps, prefixes([each.input for each in self.maps]), strict=True):
+                maps.write(folder, prefix)
+            rows = (
+                {"input": maps.input, "label": row["label"], "name": row["class"]}
+                | {"share": row["share"], "display_colour": colour}
+                for maps in self.maps
+                for row, colour in zip(maps.rows(), PALETTE, strict=False)
+            )
+            write_csv(folder / "classes.csv", rows)
             write_json(folder / "summary.json", self.summary())
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rtilab.core.arrays import Array
+from rtilab.core.documents import validated
 from rtilab.core.errors import RtilabError, some
 from rtilab.core.files import PathLike, check_output_folder, filling, write_csv, write_json
 from rtilab.core.version import VERSION
@@ -16,7 +17,7 @@ from rtilab.polarimetry.effort import FULL, QUICK, Efforts
 from rtilab.polarimetry.experiments import METHODS, Experiments, Rows
 from rtilab.polarimetry.image import Geometry
 from rtilab.polarimetry.instrument import listed
-from rtilab.polarimetry.options import chosen
+from rtilab.polarimetry.options import Options
 from rtilab.polarimetry.samples import BLOCK, Materials, Samples
 from rtilab.polarimetry.train import read_samples
 from rtilab.polarimetry.trials import Score
@@ -33,7 +34,8 @@ class MuellerEvaluation:
 
     def summary(self) -> dict[str, Any]:
         return {
-            "version": VERSION,
+            "format": 1,
+            "rtilab": VERSION,
             "options": self.options,
             **self.score.row(),
             "accuracy": self.score.accuracy,
@@ -112,11 +114,12 @@ def evaluate_mueller(
     out: PathLike | None = None,
     *,
     full: bool = False,
-    phase_angle: float | None = None,
+    phase_angle: float | str | None = None,
     seed: int | None = None,
 ) -> MuellerEvaluation:
     """Run the experiments on a subfolder for each material. `full` grows the paper's forests at full size."""
-    options, efforts = chosen(phase_angle=phase_angle, seed=seed), FULL if full else QUICK
+    options = validated(Options, {"phase_angle": phase_angle, "seed": seed})
+    efforts = FULL if full else QUICK
     if out:
         check_output_folder(out)
     samples = read_samples(materials := Materials(folder), options)

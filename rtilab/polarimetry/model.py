@@ -12,11 +12,10 @@ from rtilab.core.files import PathLike
 from rtilab.core.version import VERSION
 from rtilab.learning.datasets import MAX_CLASSES
 from rtilab.learning.model_file import read_model, write_model
-from rtilab.polarimetry.effort import USUAL, Effort
 from rtilab.polarimetry.features import POOLED, SUBSETS, either_side, paper_features, physical_features
 from rtilab.polarimetry.image import Geometry
-from rtilab.polarimetry.network import Network, distance_loss, entropy_loss, fit_network
-from rtilab.polarimetry.samples import Samples, unit
+from rtilab.polarimetry.network import Network
+from rtilab.polarimetry.samples import unit
 
 if TYPE_CHECKING:
     from rtilab.polarimetry.forest import Forest
@@ -26,7 +25,6 @@ Method = Annotated[Literal["network", "forest"], one_of("network", "forest")]
 Elements = Annotated[str, one_of(*SUBSETS)]
 KIND = "mueller"
 MATERIALS, NORMALS = ("materials",), ("normals",)
-WIDTH = 64
 CHUNK = 2048
 
 
@@ -66,7 +64,7 @@ class MuellerModel:
         is_forest, elements = self.header.method == "forest", SUBSETS[self.header.elements].elements
         size = 8 * CHUNK if is_forest else CHUNK
         for chunk in (slice(start, start + size) for start in range(0, len(matrices), size)):
-            inputs, colour = _inputs(matrices[chunk], elements, is_forest)
+            inputs, colour = model_inputs(matrices[chunk], elements, is_forest)
             if "materials" in self.parts:
                 result.labels[chunk] = self.parts["materials"](
                     inputs if is_forest else either_side(inputs)
@@ -83,13 +81,13 @@ class MuellerModel:
         normals = np.empty((len(inputs), 3), np.float32)
         for name, chosen in (("normals", ~familiar), ("familiar", familiar)):
             if chosen.any():
-                normals[chosen] = self.parts[name](inputs[:, : _input_counts(self.header)[name]][chosen])
+                normals[chosen] = self.parts[name](inputs[:, : input_counts(self.header)[name]][chosen])
         return normals
 
     def summary(self) -> dict[str, object]:
         header = self.header.model_dump(mode="json")
         options = {key: header.pop(key) for key in ("method", "elements", "seed")}
-        return {"version": VERSION, "options": options, **header.pop("geometry"), **header}
+        return {"format": 1, "rtilab": VERSION, "options": options, **header.pop("geometry"), **header}
 
     def save(self, path: PathLike) -> None:
         arrays = {f"{name}.{key}": a for name, part in self.parts.items() for key, a in part.arrays().items()}
@@ -108,13 +106,13 @@ class MuellerModel:
         colours = file.array("colours", (None, len(header.geometry.wavelengths_nm) + 1)).astype(np.float32)
         names = ["materials"] * (len(header.classes) > 1) + ["normals"] * bool(header.with_normals)
         names += ["familiar"] * bool(len(colours))
-        counts, outputs = _input_counts(header), {"materials": len(header.classes)}
+        counts, outputs = input_counts(header), {"materials": len(header.classes)}
         return cls(
             header, {name: read(file, name, counts[name], outputs.get(name, 3)) for name in names}, colours
         )
 
 
-def _input_counts(header: Header) -> dict[str, int]:
+def input_counts(header: Header) -> dict[str, int]:
     count = len(header.geometry.wavelengths_nm)
     if header.method == "forest":
         return dict.fromkeys(
@@ -123,7 +121,7 @@ def _input_counts(header: Header) -> dict[str, int]:
     return {"normals": POOLED, "familiar": POOLED + 2 * count, "materials": POOLED + 17 * count}
 
 
-def _inputs(matrices: Array, elements: tuple[int, ...], is_forest: bool) -> tuple[Array, Array]:
+def model_inputs(matrices: Array, elements: tuple[int, ...], is_forest: bool) -> tuple[Array, Array]:
     if is_forest:
         return paper_features(matrices, elements), np.zeros(0)
     if len(elements) < 15:
@@ -135,49 +133,3 @@ def _inputs(matrices: Array, elements: tuple[int, ...], is_forest: bool) -> tupl
 def has_colour(matrices: Array) -> bool:
     """False for one wavelength, and for matrices that were each divided by their first element."""
     return bool((abs(matrices[:, :, 0] / matrices[:, :1, 0] - 1) > 1e-3).any())
-
-
-def fit_model(
-    samples: Samples,
-    method: str = "network",
-    elements: str = "full",
-    seed: int = 0,
-    effort: Effort = USUAL,
-    tasks: tuple[str, ...] = MATERIALS + NORMALS,
-) -> MuellerModel:
-    samples = samples.at_most(effort.pixels, seed)
-    is_forest, count = method == "forest", len(samples.classes)
-    known = samples.has_normal & ("normals" in tasks)
-    shaped, sorts = np.unique(samples.labels[known]), "materials" in tasks and count > 1
-    header = Header(
-        method=method, elements=elements, geometry=samples.geometry, classes=samples.classes,
-        with_normals=[samples.classes[label] for label in shaped], pixels=len(samples), seed=seed,
-        uses_colour=not is_forest and has_colour(samples.matrices),
-    )  # fmt: skip
-    inputs, colour = _inputs(samples.matrices, SUBSETS[elements].elements, is_forest)
-    usual = [_usual(colour[:, samples.labels == label].T) for label in shaped if header.uses_colour]
-    parts: dict[str, Part] = {}
-    if is_forest:
-        from rtilab.polarimetry.forest import fit_forest
-
-        if sorts:
-            parts["materials"] = fit_forest(inputs, samples.labels, count, seed, effort)
-        if known.any():
-            parts["normals"] = fit_forest(inputs[known], samples.normals[known], 3, seed, effort)
-    else:
-        if sorts:
-            one_hot = np.eye(count, dtype=np.float32)[samples.labels]
-            # Materials are learnt sooner than normals, unless there are many.
-            steps = effort.steps * (count + 24) // 72
-            parts["materials"] = fit_network(
-                either_side(inputs), one_hot, entropy_loss, (WIDTH,) * 2, steps, seed
-            )
-        for name in ["normals"] * bool(known.any()) + ["familiar"] * bool(usual):
-            seen, normals = inputs[known, : _input_counts(header)[name]], samples.normals[known]
-            parts[name] = fit_network(seen, normals, distance_loss, (WIDTH,) * 3, effort.steps, seed)
-    return MuellerModel(header, parts, np.array(usual, np.float32).reshape(-1, samples.matrices.shape[1] + 1))
-
-
-def _usual(colours: Array) -> list[float]:
-    centre = np.median(colours, 0)
-    return [*centre, 1.5 * np.percentile(np.linalg.norm(colours - centre, axis=1), 95)]

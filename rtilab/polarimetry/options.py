@@ -1,12 +1,11 @@
 """The choices of `train` and `evaluate`."""
 
 import re
-from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from rtilab.core.documents import Document, Number, validated
+from rtilab.core.documents import Document, Number
 from rtilab.polarimetry.instrument import Wavelengths
 from rtilab.polarimetry.model import Elements, Method
 
@@ -21,7 +20,3 @@ class Options(Document):
     wavelengths: Annotated[Wavelengths, BeforeValidator(_split)] | None = None
     phase_angle: Number | None = Field(None, ge=0, le=180)
     seed: int = Field(0, ge=0)
-
-
-def chosen(**given: str | float | Sequence[float] | None) -> Options:
-    return validated(Options, {key: value for key, value in given.items() if value is not None})

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from rtilab.core.arrays import Array
+from rtilab.core.documents import Document, Number, validated
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike, replacing
 from rtilab.learning.label_maps import PALETTE
@@ -21,6 +22,11 @@ FOOTER = 44
 PREVIEW_SIDE = 1024
 _BACKGROUND = 40
 _DIVERGING = np.array([[5, 48, 130], [80, 150, 210], [247, 247, 247], [230, 110, 70], [130, 0, 30]])
+
+
+class _View(Document):
+    wavelength: Number | None = None
+    phase_angle: Number | None = None
 
 
 def _fitted(image: Array, side: int) -> Array:
@@ -90,18 +96,19 @@ def show_mueller(
     source: PathLike | MuellerImage,
     out: PathLike,
     *,
-    wavelength: float | None = None,
-    phase_angle: float | None = None,
+    wavelength: float | str | None = None,
+    phase_angle: float | str | None = None,
 ) -> MuellerImage:
     """Write the sixteen elements at one wavelength, by default the middle one, as a PNG file."""
     if Path(out).suffix.lower() != ".png":
         raise RtilabError(f"{out}: the picture is a PNG file, so end its name in .png")
-    image = read_mueller(source, phase_angle=phase_angle, size=TILE)
-    if phase_angle not in (None, image.description.phase_angle):
+    view = validated(_View, {"wavelength": wavelength, "phase_angle": phase_angle})
+    image = read_mueller(source, phase_angle=view.phase_angle, size=TILE)
+    if view.phase_angle not in (None, image.description.phase_angle):
         raise RtilabError(
             f"{image.name} was measured at {image.description.phase_angle:g}°; only a table has others"
         )
-    picture = element_picture(image, wavelength)
+    picture = element_picture(image, view.wavelength)
     with replacing(Path(out)) as scratch:
         write_png(scratch, picture)
     return image

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from threadpoolctl import threadpool_limits
 
+from rtilab.core.documents import validated
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
 from rtilab.core.progress import report
@@ -11,8 +12,9 @@ from rtilab.core.threads import thread_count
 from rtilab.learning.model_file import check_model_path
 from rtilab.polarimetry.effort import FOREST_PIXELS, Effort
 from rtilab.polarimetry.features import SUBSETS
-from rtilab.polarimetry.model import MuellerModel, fit_model
-from rtilab.polarimetry.options import Options, chosen
+from rtilab.polarimetry.fitting import fit_model
+from rtilab.polarimetry.model import MuellerModel
+from rtilab.polarimetry.options import Options
 from rtilab.polarimetry.samples import Materials, Samples, gather
 
 
@@ -33,16 +35,15 @@ def train_mueller(
     method: str | None = None,
     elements: str | None = None,
     wavelengths: str | Sequence[float] | None = None,
-    phase_angle: float | None = None,
+    phase_angle: float | str | None = None,
     seed: int | None = None,
 ) -> MuellerModel:
     """Learn materials from a subfolder for each, and normals from the images that have true ones.
 
     `method` is `network` or the paper's `forest`. `elements` and `wavelengths` restrict what the model sees.
     """
-    options = chosen(
-        method=method, elements=elements, wavelengths=wavelengths, phase_angle=phase_angle, seed=seed
-    )
+    seen = {"elements": elements, "wavelengths": wavelengths, "phase_angle": phase_angle}
+    options = validated(Options, {"method": method, "seed": seed, **seen})
     if out:
         check_model_path(out)
     samples = read_samples(Materials(folder), options)

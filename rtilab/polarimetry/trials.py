@@ -7,7 +7,8 @@ import numpy as np
 from rtilab.core.arrays import Array
 from rtilab.learning.scores import Confusion
 from rtilab.polarimetry.effort import Effort
-from rtilab.polarimetry.model import MATERIALS, NORMALS, MuellerModel, fit_model
+from rtilab.polarimetry.fitting import fit_model
+from rtilab.polarimetry.model import MATERIALS, NORMALS, MuellerModel
 from rtilab.polarimetry.samples import Samples
 
 

@@ -18,6 +18,10 @@ from rtilab.texture.simulation import HALF_CIRCLE, Simulation
 _TURNED = 0.1
 _STEP = HALF_CIRCLE[1]
 _CELLS = 4096
+_SLANT_STEP = 10
+_SLANT_RANGE = (15, 76)
+# A lower light passes for a rougher finish, so a slant outside training must fit this much better in each cell.
+_UNUSUAL_SLANT = 1.0
 
 
 class Classifier:
@@ -25,6 +29,7 @@ class Classifier:
 
     def __init__(self, model: TextureModel, rotation: float | None = None) -> None:
         self._kind = model.header.options.discriminant
+        self._usual_slants = model.slants
         self._samples = list(map(Simulation, model.labels, model.surfaces))
         self._turn, self._other_turns = (0.0, HALF_CIRCLE[1:]) if rotation is None else (rotation, ())
         self.under = lru_cache(64)(self._train)
@@ -60,24 +65,34 @@ class Classifier:
         # Cells that no class explains, such as borders, must not outvote the rest.
         return np.asarray(np.sort(scores)[:, scores.shape[1] // 4 :].mean(axis=1, dtype=float))
 
-    def find_light(self, features: Array, tilt: float | None, slants: Sequence[float]) -> tuple[float, float]:
-        """The likeliest tilt (0 to 180°) unless it is given, and slant in the span of `slants`."""
-        if tilt is not None and len(slants) == 1:
-            return tilt, slants[0]
+    def find_light(self, features: Array, tilt: float | None, slant: float | None) -> tuple[float, float]:
+        """The likeliest tilt (0 to 180°) and slant, of those that are not given."""
         tilts = [self._turn + each for each in HALF_CIRCLE] if tilt is None else [tilt]
-        fits = self._fits(features, [(each, slant) for slant in slants for each in tilts]).reshape(
-            len(slants), -1
-        )
-        row, best = divmod(int(fits.argmax()), len(tilts))
-        slant = slants[row]
-        if len(slants) >= 3:
-            centre = min(max(row, 1), len(slants) - 2)
-            place = centre + _peak(fits[centre - 1 : centre + 2, best])
-            slant = float(np.interp(place, range(len(slants)), slants).round())
+        usual = self._usual_slants[len(self._usual_slants) // 2]
+        near = usual if slant is None else slant
+        if slant is None:
+            # A wrong slant changes the contrast in every direction, and so hardly moves the best tilt.
+            rough = tilts[self._fits(features, [(each, usual) for each in tilts]).argmax()]
+            near, slant = self._find_slant(features, rough)
         if tilt is None:
-            place = best + _peak(fits[row].take([best - 1, best, best + 1], mode="wrap"))
+            fits = self._fits(features, [(each, near) for each in tilts])
+            best = int(fits.argmax())
+            place = best + _peak(fits.take([best - 1, best, best + 1], mode="wrap"))
             tilt = float(round(self._turn + place * _STEP) % 180)
         return tilt, slant
+
+    def _find_slant(self, features: Array, tilt: float) -> tuple[float, float]:
+        """The best of the slants tried, and the peak beside it."""
+        usual = self._usual_slants
+        lower = np.arange(usual[0] - _SLANT_STEP, _SLANT_RANGE[0], -_SLANT_STEP)[::-1].tolist()
+        higher = np.arange(usual[-1] + _SLANT_STEP, _SLANT_RANGE[1], _SLANT_STEP).tolist()
+        slants = [*lower, *usual, *higher]
+        fits = self._fits(features, [(tilt, each) for each in slants])
+        best = int((fits - _UNUSUAL_SLANT * ~np.isin(slants, usual)).argmax())
+        if not 0 < best < len(slants) - 1:
+            return slants[best], slants[best]
+        place = best + _peak(fits[best - 1 : best + 2])
+        return slants[best], float(np.interp(place, range(len(slants)), slants).round())
 
 
 def _peak(values: Array) -> float:

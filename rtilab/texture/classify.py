@@ -10,13 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from rtilab.core.arrays import Array
+from rtilab.core.documents import validated
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike, check_output_folder, filling, write_csv, write_json
 from rtilab.core.progress import track
-from rtilab.core.text import as_file_name
 from rtilab.core.threads import thread_map
 from rtilab.core.version import VERSION
 from rtilab.learning.label_maps import OVERLAY_SIDE, PALETTE, paint_classes, write_map
+from rtilab.learning.outputs import prefixes, under_any_prefix
 from rtilab.stack.encoding import Encoding, named_encoding
 from rtilab.stack.images import inspect_image, read_image, write_png
 from rtilab.stack.pictures import brightened, factor_for_side
@@ -24,16 +25,10 @@ from rtilab.texture.classifier import Classifier
 from rtilab.texture.gabor import CELL, is_blank, texture_features
 from rtilab.texture.labels import pixel_labels
 from rtilab.texture.model import TextureModel, load_texture_model
-from rtilab.texture.options import LEAST_SIDE, ClassifyOptions, chosen
+from rtilab.texture.options import LEAST_SIDE, ClassifyOptions
 from rtilab.texture.samples import shrunk_light
 
-_FILES = (
-    "labels.tif",
-    "overlay.png",
-    "classes.csv",
-    "[0-9][0-9][0-9]*-labels.tif",
-    "[0-9][0-9][0-9]*-overlay.png",
-)
+_FILES = under_any_prefix("labels.tif", "overlay.png")
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,10 +125,11 @@ def classify_texture(
 ) -> TextureClassification:
     """Label each photograph, and write the maps to the folder `out` if given.
 
-    The light's `tilt` and `slant` are estimated unless given, the slant only within those of training.
+    The light's `tilt` and `slant` are estimated unless given.
     `rotation` is how far the samples are turned anticlockwise since training, if that is known.
     """
-    options = chosen(ClassifyOptions, tilt=tilt, slant=slant, rotation=rotation, encoding=encoding, seed=seed)
+    angles = {"tilt": tilt, "slant": slant, "rotation": rotation}
+    options = validated(ClassifyOptions, {**angles, "encoding": encoding, "seed": seed})
     paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
     if not paths:
         raise RtilabError("give at least one photograph")
@@ -142,15 +138,14 @@ def classify_texture(
     trained = model if isinstance(model, TextureModel) else load_texture_model(model)
     encodings = [_checked_encoding(path, trained, options) for path in paths]
     result = TextureClassification(trained, options, [])
-    classifier = Classifier(trained, options.rotation)
+    classifier, named = Classifier(trained, options.rotation), prefixes(paths)
     with ExitStack() as closing:
         scratch = None if out is None else closing.enter_context(filling(Path(out), _FILES))
         for index, path in enumerate(track(paths, "Classifying", len(paths))):
             stored = read_image(path, grey=True)
             result.results.append(found := _label(path, stored, encodings[index], result, classifier))
             if scratch:
-                prefix = f"{index + 1:03d}-{as_file_name(path.stem)}-" if len(paths) > 1 else ""
-                found.write(scratch, prefix, stored)
+                found.write(scratch, named[index], stored)
         if scratch:
             write_csv(scratch / "classes.csv", result.class_rows())
             write_json(scratch / "summary.json", result.summary())
@@ -176,8 +171,7 @@ def _label(
         features = texture_features(shrunk_light(stored, encoding, factor))
     if (blank := is_blank(features)).all():
         raise RtilabError(f"{path} is blank: it shows no texture")
-    slants = model.slants if options.slant is None else [options.slant]
-    tilt, slant = classifier.find_light(features, options.tilt, slants)
+    tilt, slant = classifier.find_light(features, options.tilt, options.slant)
     votes = classifier.under(tilt, slant).votes(features) * ~blank
     layers = (255 * np.concatenate([blank[None], votes]) + 0.5).astype(np.uint8)
     return TextureMap(

@@ -8,21 +8,22 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import add
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from rtilab.core.arrays import Array
+from rtilab.core.documents import validated
 from rtilab.core.files import PathLike, check_output_folder, filling, write_csv, write_json
 from rtilab.core.progress import reporting, track
 from rtilab.core.version import VERSION
 from rtilab.learning.scores import Confusion
 from rtilab.stack.lights import angles, spread_order
-from rtilab.stack.region import RegionLike, parse_region
 from rtilab.texture.classifier import Classifier
 from rtilab.texture.discriminant import Discriminant, Gaussian
 from rtilab.texture.gabor import texture_features
 from rtilab.texture.model import Header, TextureModel
-from rtilab.texture.options import PAPER_SLANT, EvaluateOptions, chosen
+from rtilab.texture.options import PAPER_SLANT, EvaluateOptions
 from rtilab.texture.samples import Sample, Samples, halves, open_samples
 from rtilab.texture.surface import Surface, slants_of
 
@@ -153,16 +154,16 @@ class _Trial:
     def run(self, test: int, lights: Array) -> list[tuple[dict[str, Confusion], float]]:
         """For each capture: every arm's confusion, and how far off the estimate of the tilt is."""
         best_case = self._on_photographs([half.tests[test] for half in self.train])
-        usual, outcomes = float(np.median(slants_of(lights)).round()), []
+        outcomes = []
         for label, half, light in zip(self.model.labels, self.test, lights, strict=True):
             features, tilt, slant = half.tests[test], float(angles(light)[0]), float(slants_of(light))
-            estimate = self.uninformed.find_light(features, None, [usual])[0]
+            estimate = self.uninformed.find_light(features, None, None)
             # As in use: every class is rendered under the light of the one photograph.
-            simulated = self.informed.under(round(tilt), round(slant)), self.uninformed.under(estimate, usual)
+            simulated = self.informed.under(round(tilt), round(slant)), self.uninformed.under(*estimate)
             predictions = (rule.predict(features) for rule in (self.naive, *simulated, best_case))
             confusions = [Confusion.of(self.model.classes, label, each) for each in predictions]
             outcomes.append(
-                (dict(zip(ARMS, confusions, strict=True)), abs((estimate - tilt + 90) % 180 - 90))
+                (dict(zip(ARMS, confusions, strict=True)), abs((estimate[0] - tilt + 90) % 180 - 90))
             )
         return outcomes
 
@@ -181,28 +182,14 @@ def _score(trials: Sequence[_Trial], test: int, lights: Array) -> TiltScore:
     )
 
 
-def evaluate_texture(
-    folder: PathLike,
-    out: PathLike | None = None,
-    *,
-    lights: int | None = None,
-    slant: float | str | None = None,
-    discriminant: str | None = None,
-    window: int | None = None,
-    shrink: int | None = None,
-    roi: RegionLike | None = None,
-    encoding: str | None = None,
-    seed: int | None = None,
-) -> TextureEvaluation:
+def evaluate_texture(folder: PathLike, out: PathLike | None = None, **choices: Any) -> TextureEvaluation:
     """Score the naive, simulated and best-case classifiers, and write the plots to `out` if given.
 
     Surfaces are recovered from up to `lights` frames (default 3) and tested on others near `slant`.
-    The remaining options are those of `train_texture`.
+
+    `choices`: lights, slant, and those of `train_texture`.
     """
-    options = chosen(
-        EvaluateOptions, lights=lights, slant=slant, discriminant=discriminant, window=window, shrink=shrink,
-        roi=parse_region(roi) if roi else None, encoding=encoding, seed=seed,
-    )  # fmt: skip
+    options = validated(EvaluateOptions, choices)
     if out is not None:
         check_output_folder(out)
     samples = open_samples(folder, options, least_lights=len(RECOVERY_TILTS) + 1)

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from rtilab.core.documents import D, Document, Number, one_of, validated
+from rtilab.core.documents import Document, Number, one_of
+from rtilab.stack.region import parse_region
 
 LEAST_SIDE = 64
 PAPER_SLANT = 50.0
@@ -19,7 +20,7 @@ class TrainOptions(Document):
     window: int = Field(512, ge=LEAST_SIDE, le=2048)
     """The side of the central square that is learned from, in pixels after shrinking."""
     shrink: Shrink | None = None
-    roi: tuple[int, int, int, int] | None = None
+    roi: Annotated[tuple[int, int, int, int], BeforeValidator(parse_region)] | None = None
     encoding: str | None = None
     seed: int = 0
 
@@ -37,8 +38,3 @@ class ClassifyOptions(Document):
     rotation: Number | None = None
     encoding: str | None = None
     seed: int = 0
-
-
-def chosen(options: type[D], **given: object) -> D:
-    """Options from keyword arguments, where None stands for the default."""
-    return validated(options, {name: value for name, value in given.items() if value is not None})

@@ -1,34 +1,25 @@
 """Learn textures from a capture of each."""
 
+from typing import Any
+
+from rtilab.core.documents import validated
 from rtilab.core.files import PathLike
 from rtilab.core.progress import track
 from rtilab.learning.model_file import check_model_path
-from rtilab.stack.region import RegionLike, parse_region
 from rtilab.texture.model import Header, TextureModel
-from rtilab.texture.options import TrainOptions, chosen
+from rtilab.texture.options import TrainOptions
 from rtilab.texture.samples import open_samples
 
 
-def train_texture(
-    folder: PathLike,
-    out: PathLike | None = None,
-    *,
-    discriminant: str | None = None,
-    window: int | None = None,
-    shrink: int | None = None,
-    roi: RegionLike | None = None,
-    encoding: str | None = None,
-    seed: int | None = None,
-) -> TextureModel:
+def train_texture(folder: PathLike, out: PathLike | None = None, **choices: Any) -> TextureModel:
     """Recover the surface of each class's captures, and write the model to `out` if given.
 
     `folder` has a subfolder for each class, which is a stack or holds several. The central `window` pixels
     of `roi` are used, after making the frames `shrink` times smaller (default: chosen from the samples).
+
+    `choices`: discriminant, window, shrink, roi, encoding, seed.
     """
-    options = chosen(
-        TrainOptions, discriminant=discriminant, window=window, shrink=shrink,
-        roi=parse_region(roi) if roi else None, encoding=encoding, seed=seed,
-    )  # fmt: skip
+    options = validated(TrainOptions, choices)
     if out is not None:
         check_model_path(out)
     samples = open_samples(folder, options)

@@ -130,7 +130,8 @@ class Evaluation:
             ],
             "recipe": self.samples.recipe.model_dump(mode="json"),
             "options": self.options.model_dump(mode="json"),
-            "version": VERSION,
+            "format": 1,
+            "rtilab": VERSION,
         }
 
     def save(self, out: PathLike) -> None:
@@ -167,9 +168,7 @@ def evaluate_topography(folder: PathLike, out: PathLike | None = None, **choices
 
     `choices`: features (a list; the first gives `accuracy`), folds, and those of `train_topography`.
     """
-    options = validated(
-        EvaluationOptions, {key: value for key, value in choices.items() if value is not None}
-    )
+    options = validated(EvaluationOptions, choices)
     if out is not None:
         check_output_folder(out)
     wanted = {need for name in options.features for need in FEATURE_SETS[name].needs}

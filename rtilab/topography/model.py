@@ -71,7 +71,7 @@ class TopographyModel:
         return cls(file.header, labels.astype(np.intp), features)
 
     def summary(self) -> dict[str, Any]:
-        return self.header.model_dump(mode="json") | {"version": VERSION}
+        return self.header.model_dump(mode="json") | {"format": 1, "rtilab": VERSION}
 
     def describe(self, surface: HeightMap) -> Features:
         found = describe(surface, self.header.recipe, self.features.keys())
@@ -113,7 +113,7 @@ def train_topography(folder: PathLike, out: PathLike | None = None, **choices: A
 
     `choices`: features, pixel_size, height_scale, form, scales, shortest, longest, bits, seed.
     """
-    options = validated(TrainingOptions, {key: value for key, value in choices.items() if value is not None})
+    options = validated(TrainingOptions, choices)
     if out is not None:
         check_model_path(out)
     chosen = FEATURE_SETS[options.features]
@@ -154,7 +154,7 @@ class Classification:
         ]
 
     def summary(self) -> dict[str, Any]:
-        return {"results": self.results, "options": self.options, "version": VERSION}
+        return {"results": self.results, "options": self.options, "format": 1, "rtilab": VERSION}
 
 
 def _expanded(inputs: Source | Iterable[Source]) -> list[Source]:

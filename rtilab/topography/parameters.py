@@ -65,7 +65,8 @@ class SurfaceParameters(Mapping[str, float | None]):
             "map": self.source.summary(),
             "notes": self.notes,
             "options": options,
-            "version": VERSION,
+            "format": 1,
+            "rtilab": VERSION,
         }
 
 
@@ -81,7 +82,7 @@ def surface_parameters(
     `choices`: `form` ("none", "plane", 2 or 3); the cut-offs `low_pass` and `high_pass`, which together
     make a band-pass; the height `level` of Smr; the material ratios `p` and `q` of Smc, Sdc, Vm and Vv.
     """
-    options = validated(ParameterOptions, {key: value for key, value in choices.items() if value is not None})
+    options = validated(ParameterOptions, choices)
     if options.p >= options.q:
         raise RtilabError(f"the material ratio p ({options.p:g}%) must be less than q ({options.q:g}%)")
     if (options.low_pass or 0) >= (options.high_pass or math.inf):

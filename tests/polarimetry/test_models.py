@@ -11,8 +11,9 @@ from rtilab.core.errors import RtilabError
 from rtilab.learning.model_file import read_model, write_model
 from rtilab.polarimetry.classify import classify_mueller
 from rtilab.polarimetry.effort import Effort
+from rtilab.polarimetry.fitting import fit_model
 from rtilab.polarimetry.forest import Forest
-from rtilab.polarimetry.model import KIND, Header, MuellerModel, fit_model
+from rtilab.polarimetry.model import KIND, Header, MuellerModel
 from rtilab.polarimetry.samples import Materials, gather
 from rtilab.polarimetry.train import train_mueller
 from tests.polarimetry.building import describe, write_spheres

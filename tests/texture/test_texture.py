@@ -59,7 +59,9 @@ def test_the_example_in_the_docs(cli, tmp_path, monkeypatch):
     [
         (270, 50, 0, {"tilt": 270, "rotation": 0}),
         (45, 30, 0, {"tilt": "45,0", "slant": 30}),
-        (200, 65, 0, {"slant": 65}),
+        (200, 65, 0, {}),
+        (70, 30, 0, {}),
+        (160, 40, 50, {"tilt": 160}),
         (100, 50, 60, {"rotation": 60}),
         (305, 50, 110, {}),
     ],
@@ -68,7 +70,7 @@ def test_new_specimens_under_new_lights(model, tmp_path, tilt, slant, rotation, 
     truth = write_montage(tmp_path / "m.png", tilt, slant, rotation)
     found = classify_texture(tmp_path / "m.png", model, **told).results[0]
     assert (found.labels == truth).mean() > 0.95
-    assert abs((found.tilt - tilt + 90) % 180 - 90) < 10
+    assert abs((found.tilt - tilt + 90) % 180 - 90) < 10 and abs(found.slant - slant) < 6
 
 
 def test_the_slant_is_found_within_a_dome(tmp_path):

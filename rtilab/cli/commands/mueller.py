@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from rtilab.cli.arguments import EncodingOption, Json, OutFile, Seed
+from rtilab.cli.classifier_arguments import ModelOut, Results, TrainedModel
 from rtilab.cli.output import progress_shown, show_json, show_notes, show_table
 from rtilab.core.text import printable
 
@@ -12,15 +13,14 @@ Folder = Annotated[
     Path, Argument(metavar="FOLDER", help="A subfolder, or a .pbsdf table, for each material.")
 ]
 CaptureArgument = Annotated[Path, Argument(metavar="CAPTURE", help="A polarimeter's capture folder.")]
-Out = Annotated[Path | None, Option("-o", "--out", metavar="DIR", help="The folder to write.")]
 PhaseAngle = Annotated[
-    float | None, Option(metavar="DEGREES", help="The phase angle to use; for tables, 40 by default.")
+    str | None, Option(metavar="DEG", help="The phase angle to use; for tables, 40 by default.")
 ]
 
 
 def train(
     folder: Folder,
-    out: OutFile,
+    out: ModelOut,
     method: Annotated[
         str | None, Option(metavar="NAME", help="network (default) or the paper's forest.")
     ] = None,
@@ -51,8 +51,8 @@ def train(
 
 def classify(
     inputs: Annotated[list[Path], Argument(metavar="IMAGE...", help=IMAGE_HELP)],
-    model: Annotated[Path, Option("--model", metavar="FILE", help="A model from 'train'.")],
-    out: Out = None,
+    model: TrainedModel,
+    out: Results = None,
     json: Json = False,
 ) -> None:
     """Map the materials, normals and heights of Mueller images."""
@@ -68,7 +68,7 @@ def classify(
 
 def evaluate(
     folder: Folder,
-    out: Out = None,
+    out: Results = None,
     full: Annotated[
         bool, Option("--full", help="Grow the paper's forests at full size; much slower.")
     ] = False,
@@ -103,7 +103,7 @@ def evaluate(
 def show(
     image: Annotated[Path, Argument(metavar="IMAGE", help=IMAGE_HELP)],
     out: OutFile,
-    wavelength: Annotated[float | None, Option(metavar="NM", help="By default, the middle one.")] = None,
+    wavelength: Annotated[str | None, Option(metavar="NM", help="By default, the middle one.")] = None,
     phase_angle: PhaseAngle = None,
     json: Json = False,
 ) -> None:
@@ -131,7 +131,7 @@ def calibrate(
 
 def reduce(
     capture: CaptureArgument,
-    out: Out = None,
+    out: Annotated[Path | None, Option("-o", "--out", metavar="DIR", help="The folder to write.")] = None,
     calibration: Annotated[Path | None, Option(metavar="FILE", help="Instead of the capture's own.")] = None,
     encoding: EncodingOption = None,
     json: Json = False,
@@ -149,7 +149,7 @@ def reduce(
 
 
 def register(app: Typer) -> None:
-    verbs = Typer(no_args_is_help=True, rich_markup_mode=None)
-    for verb in (train, classify, evaluate, show, calibrate, reduce):
-        verbs.command()(verb)
-    app.add_typer(verbs, name="mueller", help="Mueller matrices: materials and normals from polarisation.")
+    group = Typer(no_args_is_help=True, rich_markup_mode=None)
+    for command in (train, classify, evaluate, show, calibrate, reduce):
+        group.command()(command)
+    app.add_typer(group, name="mueller", help="Mueller matrices: materials and normals from polarisation.")

@@ -4,10 +4,10 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 from rtilab.cli.arguments import EncodingOption, Json, Roi, Seed
+from rtilab.cli.classifier_arguments import ModelOut, Results, TrainedModel
 from rtilab.cli.output import progress_shown, show_json, show_table
 
 Folder = Annotated[Path, Argument(metavar="FOLDER", help="A subfolder for each class, holding its capture.")]
-Out = Annotated[Path | None, Option("-o", "--out", metavar="DIR", help="The folder to write.")]
 Kind = Annotated[str | None, Option("--discriminant", metavar="NAME", help="quadratic (default) or linear.")]
 Window = Annotated[
     int | None, Option("--window", metavar="PIXELS", help="Side of the central square to learn from (512).")
@@ -19,7 +19,7 @@ Shrink = Annotated[
 
 def train(
     folder: Folder,
-    out: Annotated[Path, Option("-o", "--out", metavar="MODEL", help="The model file to write.")],
+    out: ModelOut,
     discriminant: Kind = None,
     window: Window = None,
     shrink: Shrink = None,
@@ -44,8 +44,8 @@ def train(
 
 def classify(
     inputs: Annotated[list[Path], Argument(metavar="PHOTO...", help="Photographs under one light each.")],
-    model: Annotated[Path, Option("--model", metavar="MODEL", help="A file written by 'texture train'.")],
-    out: Out = None,
+    model: TrainedModel,
+    out: Results = None,
     tilt: Annotated[
         str | None,
         Option(
@@ -54,7 +54,7 @@ def classify(
     ] = None,
     slant: Annotated[
         str | None,
-        Option(metavar="DEG", help="The light's angle from the camera (default: one of training's)."),
+        Option(metavar="DEG", help="The light's angle from the camera (default: estimated)."),
     ] = None,
     rotation: Annotated[
         str | None, Option(metavar="DEG", help="How far samples are turned anticlockwise (default: any).")
@@ -78,7 +78,7 @@ def classify(
 
 def evaluate(
     folder: Folder,
-    out: Out = None,
+    out: Results = None,
     lights: Annotated[
         int | None, Option(metavar="N", help="Recover each surface from up to N frames (3).")
     ] = None,
@@ -113,9 +113,7 @@ def evaluate(
 
 
 def register(app: Typer) -> None:
-    group = Typer(
-        help="Tell surface textures apart in one photograph, under any light.", no_args_is_help=True
-    )
+    group = Typer(no_args_is_help=True, rich_markup_mode=None)
     for command in (train, classify, evaluate):
         group.command()(command)
-    app.add_typer(group, name="texture")
+    app.add_typer(group, name="texture", help="Tell textures apart in one photograph, under any light.")

@@ -3,7 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from rtilab.cli.arguments import Json, OutFile, Seed
+from rtilab.cli.arguments import Json, Seed
+from rtilab.cli.classifier_arguments import ModelOut, Results, TrainedModel
 from rtilab.cli.output import progress_shown, show_json, show_notes, show_table
 from rtilab.core.text import printable
 
@@ -11,7 +12,6 @@ _SETS = "default, statistics, modes, sa, multiscale-sa, iso, multiscale-iso"
 
 # Numbers are taken as text, so that a decimal comma reaches the code that understands it.
 Folder = Annotated[Path, Argument(metavar="FOLDER", help="A subfolder of height maps for each class.")]
-OutFolder = Annotated[Path | None, Option("-o", "--out", metavar="DIR", help="Also write the results here.")]
 PixelSize = Annotated[str | None, Option(metavar="UM", help="µm per pixel, or XxY; overrides the file's.")]
 HeightScale = Annotated[str | None, Option(metavar="FACTOR", help="Multiply heights by this to get µm.")]
 Form = Annotated[str | None, Option(metavar="SHAPE", help="Form to remove: none, plane, 2 or 3 (default).")]
@@ -55,7 +55,7 @@ def params(
 
 def train(
     folder: Folder,
-    out: OutFile,
+    out: ModelOut,
     features: Annotated[str | None, Option(metavar="SET", help=f"One of {_SETS}.")] = None,
     pixel_size: PixelSize = None,
     height_scale: HeightScale = None,
@@ -84,8 +84,8 @@ def train(
 
 def classify(
     inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Height maps, or folders of them.")],
-    model: Annotated[Path, Option("--model", metavar="FILE", help="A model from 'rtilab topo train'.")],
-    out: OutFolder = None,
+    model: TrainedModel,
+    out: Results = None,
     pixel_size: PixelSize = None,
     height_scale: HeightScale = None,
     json: Json = False,
@@ -103,7 +103,7 @@ def classify(
 
 def evaluate(
     folder: Folder,
-    out: OutFolder = None,
+    out: Results = None,
     features: Annotated[str | None, Option(metavar="SET,...", help=f"Only these of {_SETS}.")] = None,
     folds: Annotated[int | None, Option(metavar="N", help="How many folds (5).")] = None,
     pixel_size: PixelSize = None,
