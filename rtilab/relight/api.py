@@ -53,6 +53,8 @@ def export_stack(
     region, lamps = region_in_frame(roi, stack.info.width, stack.info.height), stack.lights.directions
     if format == "web" and not tiles and max(region.width, region.height) > jpeg.MAX_SIDE:
         raise RtilabError(f"a JPEG is at most {jpeg.MAX_SIDE} pixels a side; export tiles")
+    if format == "web" and out.resolve() == stack.frames[0].parent.resolve():
+        raise RtilabError(f"{out} holds the frames, which the planes would mix with; give another folder")
     image = read_and_fit(stack, region, cast(Basis, basis))
     image = as_lrgb(image, lamps) if lrgb else image
     options = {"format": format, "basis": basis, "lrgb": lrgb, "roi": list(region)}

@@ -30,11 +30,6 @@ _YCC_TO_RGB = np.array([[1, 0, 1.402], [1, -0.344136, -0.714136], [1, 1.772, 0]]
 _CHROMA_SPAN = 0.3
 
 
-def check_lights(stack: Stack) -> None:
-    if (count := len(np.unique(stack.lights.directions.round(3), axis=0))) < 3:
-        raise RtilabError(f"{stack.path}: relighting needs at least 3 different lights, not {count}")
-
-
 def coverage_notes(lamps: Array) -> list[str]:
     if not is_one_ring(lamps):
         return []
@@ -46,7 +41,8 @@ def coverage_notes(lamps: Array) -> list[str]:
 
 def read_and_fit(stack: Stack, region: Region, basis: Basis = "bilinear", factor: int = 1) -> Relightable:
     """Decode a region, shrunk by `factor`, and fit it."""
-    check_lights(stack)
+    if (count := len(np.unique(stack.lights.directions.round(3), axis=0))) < 3:
+        raise RtilabError(f"{stack.path}: relighting needs at least 3 different lights, not {count}")
     with ThreadPoolExecutor(1) as pool:
         # Loading Numba keeps one core busy for half a second, which the other can spend decoding.
         loading = pool.submit(_load_kernel)
@@ -61,8 +57,8 @@ def _load_kernel() -> None:
     mix(np.zeros((3, 1, 1, 3), np.uint8), np.eye(3), np.zeros(3))
 
 
-def fit(frames: SrgbFrames, basis: Basis = "bilinear", layers: int = MOST_LAYERS) -> Relightable:
-    """The planes are computed from `frames` when they are asked for. `layers` limits a bilinear fit."""
+def fit(frames: SrgbFrames, basis: Basis = "bilinear") -> Relightable:
+    """The planes are computed from `frames` when they are asked for."""
     from rtilab.relight.kernels import mix
 
     lamps, nodes = frames.stack.lights.directions, grid_directions(GRID_SIDE)
@@ -72,7 +68,7 @@ def fit(frames: SrgbFrames, basis: Basis = "bilinear", layers: int = MOST_LAYERS
     with threadpool_limits(1):
         at_nodes = frame_weights(lamps, few.reshape(len(few), -1), nodes)
         if basis == "bilinear":
-            table, ranges, weights, offsets = _principal_planes(lamps, nodes, at_nodes, few, layers)
+            table, ranges, weights, offsets = _principal_planes(lamps, nodes, at_nodes, few)
         else:
             weights = _term_weights(basis, lamps, nodes, at_nodes)
             offsets = np.zeros(len(weights))
@@ -93,7 +89,7 @@ def fit(frames: SrgbFrames, basis: Basis = "bilinear", layers: int = MOST_LAYERS
 
     def band(rows: slice) -> Array:
         top, bottom, _ = rows.indices(frames.height)
-        parts = row_bands(bottom - top, frames.width, 1 << 16)
+        parts = row_bands(bottom - top, frames.width)
         mixed = [mix(frames.block(slice(top + p.start, top + p.stop)), weights, offsets) for p in parts]
         return mixed[0] if len(mixed) == 1 else np.concatenate(mixed, axis=1)
 
@@ -141,7 +137,7 @@ def _extremes(sample: Array, weights: Array) -> tuple[Array, Array]:
 
 
 def _principal_planes(
-    lamps: Array, nodes: Array, at_nodes: Array, sample: Array, layers: int
+    lamps: Array, nodes: Array, at_nodes: Array, sample: Array
 ) -> tuple[Array, Array, Array, Array]:
     """The principal components of the pixels' colours over the grid: table, ranges, weights and offsets."""
     # Nodes count by the solid angle they stand for, and little where no lamp was near.
@@ -153,7 +149,7 @@ def _principal_planes(
     values -= centre[:, None].astype(np.float32)
     covariance = (values @ values.T).astype(float) / values.shape[1] + 1e-3 * np.eye(len(values))
     reduce = np.kron(np.linalg.qr(root * at_nodes, mode="r"), np.eye(3))
-    layers = min(layers, len(reduce) // 3)
+    layers = min(MOST_LAYERS, len(reduce) // 3)
     variances, vectors = np.linalg.eigh(reduce @ covariance @ reduce.T)
     components = vectors.T[::-1][: 3 * layers] @ reduce
     variances = variances[::-1][: 3 * layers].clip(1e-9)

@@ -37,7 +37,7 @@ def _write_blocks(
                     file.write(part.data)
                 start += image.height * part[0].size
 
-        thread_map(write, row_bands(image.height, image.width, 1 << 15), "Writing planes")
+        thread_map(write, row_bands(image.height, image.width), "Writing planes")
 
 
 def write_rti(image: Relightable, path: Path) -> None:

@@ -93,7 +93,9 @@ def read_web(path: Path) -> Relightable:
         width, height, coding = int(info["width"]), int(info["height"]), _coding(info, path)
     except KeyError as error:
         raise RtilabError(f"{path} lacks {error}") from None
-    except (ValueError, TypeError, IndexError, OverflowError, RecursionError) as error:
+    except (TypeError, IndexError, RecursionError):
+        raise RtilabError(f"{path} is damaged (it is not laid out as a web folder's {INFO})") from None
+    except (ValueError, OverflowError) as error:
         raise RtilabError(f"{path} is damaged ({error})") from None
     check_size(path, width, height)
     files = [path.with_name(f"plane_{number}.jpg") for number in range(-(-len(coding.scale) // 3))]

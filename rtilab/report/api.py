@@ -5,13 +5,14 @@ from typing import Any
 
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike, check_output_folder, replacing
-from rtilab.relight.fitting import check_lights, coverage_notes
+from rtilab.relight.fitting import coverage_notes
 from rtilab.report.pictures import make_pictures
 from rtilab.report.record import read_record
 from rtilab.report.templating import render_page
 from rtilab.report.views import Views
 from rtilab.segment.api import segment_stack
 from rtilab.segment.options import stored_options
+from rtilab.shape.api import check_lights
 from rtilab.stack.opening import open_stack
 from rtilab.stack.pictures import factor_for_side
 from rtilab.stack.region import region_in_frame

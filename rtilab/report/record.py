@@ -13,6 +13,7 @@ from rtilab.stack.stack import Stack
 from rtilab.stack.verify import find_problems
 
 _NUMBER_FORMS = {"aperture": "f/{:.2g}", "focal length": "{:.4g} mm", "level": "{:.3f}", "clipped": "{:.1%}"}
+_LABELS = {"iso": "ISO", "max_on_s": "longest time lit, s"}
 _TOLD_EVENTS = {
     "started": "Run started",
     "paused": "Paused",
@@ -103,7 +104,7 @@ def _event(entry: Mapping[str, Any]) -> tuple[str, str]:
 
 def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
     for key, value in table.items():
-        label = f"{prefix}{key}".replace("_", " ")
+        label = prefix + _LABELS.get(key, key).replace("_", " ")
         if isinstance(value, Mapping):
             yield from _flattened(value, f"{label} ")
         elif text := as_text(value, key):

@@ -7,7 +7,7 @@ import numpy as np
 from rtilab.core.arrays import Array
 from rtilab.core.threads import row_bands, thread_map
 from rtilab.relight.frames import SrgbFrames
-from rtilab.shape.lamp_distance import estimate_distance, sample_places
+from rtilab.shape.lamp_distance import FrameSamples
 from rtilab.shape.normals import as_colours
 from rtilab.shape.solver import solve
 from rtilab.stack.encoding import SRGB
@@ -23,8 +23,7 @@ class Views:
         # The segmentation holds its own planes meanwhile.
         self.frames = SrgbFrames(stack, region, factor, memory_budget() // 3)
         self._illumination = Illumination.of(stack)
-        self._places = sample_places(stack.info.width, stack.info.height)
-        self._samples: dict[int, Array] = {}
+        self._samples = FrameSamples(stack)
 
     def tapped_stack(self) -> Stack:
         """The same stack, except that whatever is read from it is also kept here."""
@@ -33,16 +32,13 @@ class Views:
 
     def add(self, index: int, frame: Array) -> None:
         self.frames.add(index, frame)
-        sample = frame[self._places]
-        self._samples[index] = sample if frame.ndim == 2 else to_grey(sample[None])[0]
+        self._samples.add(index, frame)
 
     def normal_map(self) -> Array:
         """In 8-bit colours, with the same allowance for near lamps as `rtilab normals` makes."""
-        frames, stack, illumination = self.frames, self.frames.stack, self._illumination
-        if illumination.distances is None:
-            samples = stack.info.encoding.to_linear(np.stack([self._samples[i] for i in range(len(stack))]))
-            if distance := estimate_distance(samples, illumination):
-                illumination = replace(illumination, distances=np.full(len(stack), distance))
+        frames, stack = self.frames, self.frames.stack
+        illumination = self._samples.with_distances(self._illumination)
+        # The frames have had their gains divided out.
         illumination = replace(illumination, lights=replace(stack.lights, gains=None))
         ys, xs = (
             start + frames.factor * (np.arange(count) + 0.5) - 0.5

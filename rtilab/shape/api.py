@@ -8,18 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike, check_output_folder
 from rtilab.core.threads import thread_map
 from rtilab.shape.heights import HeightMap, check_height_file
 from rtilab.shape.integrate import integrate
-from rtilab.shape.lamp_distance import estimate_distance, sample_places
+from rtilab.shape.lamp_distance import FrameSamples
 from rtilab.shape.normals import NormalMap, solve_planes, tinted
 from rtilab.shape.solver import solve
 from rtilab.stack.illumination import Illumination
 from rtilab.stack.opening import open_stack
-from rtilab.stack.pixels import to_grey
 from rtilab.stack.planes import Planes
 from rtilab.stack.region import RegionLike, read_mask, region_in_frame
 from rtilab.stack.stack import Stack
@@ -46,8 +44,8 @@ def compute_normals(
     gives the lamps' distance, it is estimated from the frames. `png` adds a 16-bit PNG of the normals.
     """
     stack = open_stack(stack, encoding=encoding, scale=scale)
-    _check_lights(stack)
-    illumination = _known_illumination(stack, dome_radius)
+    check_lights(stack)
+    known = _known_illumination(stack, dome_radius)
     width, height = stack.info.width, stack.info.height
     region = region_in_frame(roi, width, height)
     inside = None if mask is None else read_mask(Path(mask), width, height)[region.slices]
@@ -61,19 +59,20 @@ def compute_normals(
         # The first call loads the compiled solver.
         loader.submit(solve, np.ones((3, 1)), np.eye(3))
         samples = _read_frames(stack, planes)
-    notes, source = stack.notes, "distant" if illumination.distances is None else "given"
-    if source == "distant" and dome_radius is None and (distance := estimate_distance(samples, illumination)):
-        illumination, source = replace(illumination, distances=np.full(len(stack), distance)), "estimated"
+    illumination = samples.with_distances(known) if dome_radius is None else known
+    distance = None if illumination.distances is None else round(float(illumination.distances.mean()), 3)
+    lamps, notes = "distant" if distance is None else "given", stack.notes
+    if illumination is not known:
+        lamps = "estimated"
         notes += (
             f"corrected for lamps that seem {distance:.2g} frame widths away (--dome-radius overrides)",
         )
     normals, albedo, uncertainty = solve_planes(planes, illumination, inside)
 
-    distances = illumination.distances
     record = stack.provenance() | {
         "options": {"roi": list(region), "mask": None if mask is None else str(mask), "colour": colour},
-        "lamps": source,
-        "lamp_distance_in_widths": None if distances is None else round(float(distances.mean()), 3),
+        "lamps": lamps,
+        "lamp_distance_in_widths": distance,
         "measured_falloff": stack.lights.falloff is not None,
     }
     albedo = tinted(albedo, planes) if planes.has_colour else albedo
@@ -112,7 +111,7 @@ def compute_heights(
     return result
 
 
-def _check_lights(stack: Stack) -> None:
+def check_lights(stack: Stack) -> None:
     spans = np.linalg.svd(stack.lights.directions, compute_uv=False)
     if len(spans) < 3:
         raise RtilabError(f"normals take 3 lights or more, and {stack.path} has {len(stack)}")
@@ -133,13 +132,12 @@ def _known_illumination(stack: Stack, dome_radius: float | None) -> Illumination
     return Illumination.of(replace(stack, lights=replace(stack.lights, distances_mm=distances)))
 
 
-def _read_frames(stack: Stack, planes: Planes) -> Array:
-    """Fill the planes. Returns samples of the whole frame, so that a region's normals are the frame's."""
-    places = sample_places(stack.info.width, stack.info.height)
+def _read_frames(stack: Stack, planes: Planes) -> FrameSamples:
+    samples = FrameSamples(stack)
 
-    def read(index: int) -> Array:
+    def read(index: int) -> None:
         planes.add(index, frame := stack.read(index, grey=not planes.has_colour))
-        sample: Array = frame[places] if frame.ndim == 2 else to_grey(frame[places][None])[0]
-        return sample
+        samples.add(index, frame)
 
-    return stack.info.encoding.to_linear(np.stack(thread_map(read, range(len(stack)), "Reading frames")))
+    thread_map(read, range(len(stack)), "Reading frames")
+    return samples

@@ -38,11 +38,10 @@ LEAST_NOISE = F(0.029)
 MOST_STEPS, LONGEST_STEP, SETTLED_STEP = 6, F(0.35), F(0.015)
 """Steps of the normal are in radians."""
 
-_ROWS = (
-    "mean brightest energy misfit active diffuse gloss sharpness ambient stretch skew variance tilt_variance"
-)
+_PIXEL = "mean white brightest energy misfit active"
+_MODEL = "diffuse gloss sharpness ambient stretch skew variance tilt_variance"
 TILE = np.dtype(
-    [(name, F, (LANES,)) for name in _ROWS.split()]
+    [(name, F, (LANES,)) for name in f"{_PIXEL} {_MODEL}".split()]
     + [(name, F, (3, LANES)) for name in ("normal", "matte", "mirror", "trial", "stretch_sums")]
     + [("terms", F, (2, WEIGHT + 1, LANES)), ("sums", F, (MISS + 1, MISS + 1, LANES))]
     + [("solution", F, (MISS, LANES))]
@@ -228,8 +227,8 @@ def _linearise(tile: Any, lamp: Any, slot: int) -> None:
         gloss = terms[slot, GLOSS, i] + F(0.13) * max(miss, _0)
         expected = (F(0.76) + F(1.23) * gloss * gloss) * tile.variance[i]
         weight = _1 / (expected + miss * miss * (F(0.46) if miss < _0 else F(0.15)))
-        stored = lamp.value[i] * tile.mean[i] / lamp.dimming[i]
-        is_clipped = (stored > CLIPPED) & (stored < F(1.001))
+        white = tile.white[i] * lamp.dimming[i]
+        is_clipped = (lamp.value[i] > CLIPPED * white) & (lamp.value[i] < F(1.001) * white)
         terms[slot, WEIGHT, i] = _0 if is_clipped & (miss < _0) else weight
 
 
@@ -335,10 +334,9 @@ def _step(tile: Any, count: Any) -> None:
 @kernel
 def _fill(row: Array, source: Array, first: int) -> None:
     """A tile's part of one value per pixel, or the one value of them all."""
-    part = source[first : first + LANES]
-    if len(source) > 1 and len(part) == LANES:
+    if first + LANES <= len(source):
         for i in range(LANES):
-            row[i] = part[i]
+            row[i] = source[np.uintp(first + i)]
     else:
         for i in range(LANES):
             row[i] = source[min(first + i, len(source) - 1)]
@@ -365,9 +363,11 @@ def _load(tile: Any, lamps: Array, signals: Array, directions: Array, strengths:
             lamp.value[i] = value = value if (value > _0) & (value < F(1e30)) else _0
             tile.mean[i] += value / F(len(lamps))
             tile.brightest[i] = max(tile.brightest[i], value)
+    for i in range(LANES):
+        tile.white[i] = _1 / tile.mean[i]
     for lamp in lamps:
         for i in range(LANES):
-            lamp.value[i] /= tile.mean[i]
+            lamp.value[i] *= tile.white[i]
 
 
 @kernel
@@ -397,12 +397,8 @@ def fit_pixels(
             if not _any_active(tile):
                 break
         vectors = normals[first : first + LANES]
-        albedo, gloss, uncertainty, misfit = (
-            maps[0, first:],
-            maps[1, first:],
-            maps[2, first:],
-            maps[3, first:],
-        )
+        albedo, gloss = maps[0, first:], maps[1, first:]
+        uncertainty, misfit = maps[2, first:], maps[3, first:]
         for i in range(len(vectors)):
             for axis in range(3):
                 vectors[i, axis] = tile.normal[axis, i]

@@ -11,6 +11,8 @@ import numpy as np
 from rtilab.core.arrays import Array
 from rtilab.shape.solver import solve
 from rtilab.stack.illumination import Illumination
+from rtilab.stack.pixels import to_grey
+from rtilab.stack.stack import Stack
 
 SAMPLES_A_SIDE = 40
 NEARNESS = np.array([0, 0.06, 0.12, 0.18, 0.25, 0.33, 0.42, 0.55, 0.7, 0.85, 1.05])
@@ -20,21 +22,33 @@ CONVINCING = 0.87
 FEWEST_LIGHTS = 8
 
 
-def sample_places(width: int, height: int) -> tuple[Array, Array]:
-    """Rows and columns of a grid over the whole frame."""
-    steps = (np.arange(SAMPLES_A_SIDE) + 0.5) / SAMPLES_A_SIDE
-    ys, xs = np.meshgrid((steps * height).astype(int), (steps * width).astype(int), indexing="ij")
-    return ys.ravel(), xs.ravel()
+class FrameSamples:
+    """A sparse grid over each whole frame, so that every region gets the same distance."""
+
+    def __init__(self, stack: Stack) -> None:
+        steps, info = (np.arange(SAMPLES_A_SIDE) + 0.5) / SAMPLES_A_SIDE, stack.info
+        grid = np.meshgrid((steps * info.height).astype(int), (steps * info.width).astype(int), indexing="ij")
+        self._ys, self._xs = (axis.ravel() for axis in grid)
+        self._stored, self._encoding = np.empty((len(stack), len(self._ys)), info.dtype), info.encoding
+
+    def add(self, index: int, frame: Array) -> None:
+        """Take a whole frame's stored values, from any thread."""
+        sample = frame[self._ys, self._xs]
+        self._stored[index] = sample if frame.ndim == 2 else to_grey(sample[None])[0]
+
+    def with_distances(self, known: Illumination) -> Illumination:
+        """`known`, with the lamps brought near if it has no distances and the frames clearly show one."""
+        if known.distances is not None or len(self._stored) < FEWEST_LIGHTS:
+            return known
+        distance = _estimate_distance(self._encoding.to_linear(self._stored), self._ys, self._xs, known)
+        return replace(known, distances=np.full(len(self._stored), distance)) if distance else known
 
 
-def estimate_distance(signals: Array, distant: Illumination) -> float | None:
-    """In frame widths, from N × P linear values at `sample_places`. None without clear evidence."""
+def _estimate_distance(signals: Array, ys: Array, xs: Array, distant: Illumination) -> float | None:
+    """In frame widths, from N × P linear values. None without clear evidence."""
     count = len(signals)
-    if count < FEWEST_LIGHTS:
-        return None
-    ys, xs = sample_places(distant.width, distant.height)
     # A lobe's width can absorb the pattern, so metal is no witness.
-    is_matte = solve(signals, *distant.at(ys, xs)).albedo > 0.7 * signals.mean(axis=0)
+    is_matte = solve(signals, *distant.at(ys, xs)).albedo > 0.7 * signals.mean(axis=0, dtype=float)
     if is_matte.mean() < 0.15:
         return None
     signals, ys, xs = signals[:, is_matte], ys[is_matte], xs[is_matte]

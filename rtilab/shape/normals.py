@@ -110,14 +110,12 @@ def solve_planes(planes: Planes, illumination: Illumination, inside: Array | Non
     chunk = max(64, _CHUNK // count // 64 * 64)
 
     def solve_band(rows: slice) -> None:
-        stored, places = (
-            planes.block(rows).reshape(count, -1),
-            np.arange(rows.start * width, rows.stop * width),
-        )
-        if is_masked := inside is not None and not inside[rows].all():
-            assert inside is not None
-            uncertainty[places] = np.nan
-            stored, places = stored.compress(inside[rows].ravel(), axis=1), places[inside[rows].ravel()]
+        kept = None if inside is None or inside[rows].all() else inside[rows].ravel()
+        stored = planes.block(rows).reshape(count, -1)
+        places = np.arange(rows.start * width, rows.stop * width)
+        if kept is not None:
+            uncertainty[rows.start * width : rows.stop * width] = np.nan
+            stored, places = stored.compress(kept, axis=1), places[kept]
         for first in range(0, len(places), chunk):
             part = places[first : first + chunk]
             signals = stored[:, first : first + chunk]
@@ -125,7 +123,7 @@ def solve_planes(planes: Planes, illumination: Illumination, inside: Array | Non
                 _look_up(stored, first, planes.table, signals := np.empty(signals.shape, np.float32))
             ys, xs = np.divmod(part[:1] if illumination.is_uniform else part, width)
             surface = solve(signals, *illumination.at(ys + planes.region.y, xs + planes.region.x))
-            to = part if is_masked else slice(part[0], part[-1] + 1)
+            to = slice(part[0], part[-1] + 1) if kept is None else part
             normals[to], uncertainty[to] = surface.normals, surface.uncertainty
             albedo[to] = surface.albedo + surface.gloss
 

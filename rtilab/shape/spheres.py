@@ -57,7 +57,7 @@ def _places_with_a_spot(signals: Array) -> Iterator[Sphere]:
     brightest = peaks.max(axis=(1, 2), keepdims=True).clip(1e-9)
     while min(peaks.shape[1:]) >= 2:
         peak, mean = _around(peaks, np.maximum) / brightest, _around(means, np.add) / (9 * brightest)
-        score = np.log((peak + 0.02) / (mean.clip(0) + 0.1)).mean(0)
+        score = np.log((peak.clip(0) + 0.02) / (mean.clip(0) + 0.1)).mean(0)
         score[score < _around(score[None], np.maximum)[0]] = 0
         for cell in np.argsort(-score, axis=None)[:CANDIDATES_PER_SIZE]:
             row, column = divmod(int(cell), score.shape[1])

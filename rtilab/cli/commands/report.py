@@ -1,9 +1,22 @@
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option, Typer
 
-from rtilab.cli.arguments import EncodingOption, Json, Mask, OutFile, Roi, Scale, Seed, StackArgument
+from rtilab.cli.arguments import (
+    By,
+    Classes,
+    EncodingOption,
+    Json,
+    Mask,
+    Method,
+    Model,
+    Names,
+    OutFile,
+    Roi,
+    Scale,
+    Seed,
+    StackArgument,
+)
 from rtilab.cli.output import progress_shown, show_json, show_notes
 
 
@@ -15,17 +28,11 @@ def report(
     size: Annotated[
         int | None, Option(metavar="PIXELS", help="The longest side of the viewer's picture (default 2400).")
     ] = None,
-    method: Annotated[
-        str | None, Option(metavar="NAME", help="materials (default), som or kmeans-std.")
-    ] = None,
-    classes: Annotated[int | None, Option(metavar="N", help="How many classes to find.")] = None,
-    by: Annotated[
-        str | None, Option(metavar="WHAT", help="material (default), or finish: gloss alone.")
-    ] = None,
-    model: Annotated[Path | None, Option(metavar="FILE", help="Apply the classes of a saved model.")] = None,
-    names: Annotated[
-        str | None, Option(metavar="A,B,...", help="Name the classes; equal names merge.")
-    ] = None,
+    method: Method = None,
+    classes: Classes = None,
+    by: By = None,
+    model: Model = None,
+    names: Names = None,
     roi: Roi = None,
     mask: Mask = None,
     encoding: EncodingOption = None,
@@ -40,7 +47,7 @@ def report(
         summary = report_stack(
             stack, out, name=name, notes=notes, size=size, method=method, classes=classes, roi=roi, mask=mask,
             encoding=encoding, scale=scale, seed=seed, by=by, model=model,
-            names=names.split(",") if names else None,
+            names=names,
         )  # fmt: skip
     if json:
         show_json(summary)
