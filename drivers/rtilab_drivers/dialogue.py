@@ -12,6 +12,9 @@ from rtilab_drivers.frames import ENCODERS
 from rtilab_drivers.protocol import Protocol, Step, Values
 from rtilab_drivers.serial_link import SerialLink
 
+# With the start and stop bits.
+BITS_PER_BYTE = 10
+
 
 class Exchange(NamedTuple):
     command: bytes
@@ -72,6 +75,9 @@ class Dialogue:
                 link.send(command)
             if step.wanted(values):
                 self._await(link, step, values)
+            else:
+                # A write returns once it is queued, and a long strip's frame takes longer than it settles.
+                time.sleep(len(command) * BITS_PER_BYTE / self.protocol.baud)
             if step.wait_ms:
                 time.sleep(step.wait_ms / 1000)
 

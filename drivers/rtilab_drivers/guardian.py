@@ -41,7 +41,7 @@ class Guardian:
 
     def _start(self) -> None:
         # Its own session keeps it clear of signals to the program's process group.
-        self.process = subprocess.Popen(
+        process = subprocess.Popen(
             [sys.executable, "-P", __file__],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
@@ -50,12 +50,9 @@ class Guardian:
             pass_fds=() if self._descriptor is None else (self._descriptor,),
             start_new_session=True,
         )
-        self._tell(self._state)
-
-    def _tell(self, changes: dict[str, Any]) -> None:
-        assert self.process.stdin
-        with suppress(OSError):
-            self.process.stdin.write(json.dumps(changes).encode() + b"\n")
+        # Kept only once it knows the port, for Ctrl-C may come between any two lines.
+        _tell(process, self._state)
+        self.process = process
 
     @property
     def is_overdue(self) -> bool:
@@ -65,9 +62,10 @@ class Guardian:
     def watch(self, limit_s: float = math.inf) -> None:
         """Darken the dome after this long, unless told otherwise first."""
         changes = {"deadline": time.monotonic() + limit_s + GRACE_S, "booted": 0}
-        self._tell(changes)
+        _tell(self.process, changes)
         # One that has begun to darken must not go on into the next shot.
-        is_spent = self.is_overdue or self.process.poll() is not None
+        assert self.process.stdin
+        is_spent = self.is_overdue or self.process.stdin.closed or self.process.poll() is not None
         self._state |= changes
         if is_spent:
             self.dismiss()
@@ -82,6 +80,13 @@ class Guardian:
         assert self.process.stdin
         self.process.stdin.close()
         self.process.wait()
+
+
+def _tell(process: subprocess.Popen[bytes], changes: dict[str, Any]) -> None:
+    """One that has died, or whose dismissal was interrupted, hears nothing; `watch` replaces it."""
+    if process.stdin and not process.stdin.closed:
+        with suppress(OSError):
+            process.stdin.write(json.dumps(changes).encode() + b"\n")
 
 
 def _darken(write: Callable[[bytes], object], state: dict[str, Any]) -> None:

@@ -151,11 +151,15 @@ class SerialDome(Dome):
             self._guardian.watch()
 
     def _disconnect(self) -> None:
-        if self._guardian:
-            self._guardian.dismiss()
-        if self._link:
-            self._link.close()
+        # Forgotten first, so that an interrupt cannot leave a half-closed link in use.
+        link, guardian = self._link, self._guardian
         self._link = self._guardian = self._showing = None
+        try:
+            if guardian:
+                guardian.dismiss()
+        finally:
+            if link:
+                link.close()
 
     @contextmanager
     def _connected(self) -> Iterator[None]:

@@ -16,6 +16,7 @@ from rtilab.acquire.rig import Rig, load_rig
 from rtilab.acquire.room import lack_of_room
 from rtilab.acquire.runner import Runner
 from rtilab.acquire.signals import terminating_cleanly
+from rtilab.acquire.suitability import check_analysis
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
 from rtilab.core.version import VERSION
@@ -63,6 +64,8 @@ class Capture:
         manifest = _manifest(plan, bench)
         if plan.ambient and bench.dome.runs_itself:
             raise RtilabError(f"plan {plan.name}: a dome that runs itself cannot take an ambient frame")
+        if not (self.path / ANALYSIS).exists():
+            check_analysis(plan, bench)
         if not resume and (
             lack := lack_of_room(self.path, len(manifest.shots), bench.camera.typical_shot()[1])
         ):

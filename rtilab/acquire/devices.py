@@ -77,6 +77,10 @@ class Camera(Device):
         """Seconds and bytes to expect of one shot, without opening the camera. By default, 24 MP RAW+JPEG."""
         return 3.0, 40_000_000
 
+    def frame_size(self) -> tuple[int, int] | None:
+        """Width and height, if they are known without opening the camera."""
+        return None
+
     def setting_choices(self) -> dict[str, list[str]]:
         """The values on offer for each setting that can be changed, such as shutter, aperture and iso."""
         return {}

@@ -8,6 +8,7 @@ from rtilab.acquire.plan import Plan, load_plan
 from rtilab.acquire.rig import Rig, load_rig
 from rtilab.acquire.room import free_bytes, lack_of_room
 from rtilab.acquire.series import rounds_of
+from rtilab.acquire.suitability import check_analysis
 from rtilab.core.files import PathLike
 
 
@@ -31,6 +32,7 @@ def dry_run(plan: PathLike | Plan, rig: PathLike | Rig, folder: PathLike, *, res
     """The steps, time and disk space of `capture_series`, from the camera driver's typical shot."""
     plan, rig, home = load_plan(plan), load_rig(rig), Path(folder)
     bench, shots = Bench(rig), plan.shots(rig)
+    check_analysis(plan, bench)
     order = plan.shooting_order(shots, as_listed=bench.dome.runs_itself)
     work: dict[Path, list[int | None]] = {}
     for each in rounds_of(plan, home, resume=resume):

@@ -12,7 +12,7 @@ from rtilab.acquire.bench import Bench
 from rtilab.acquire.capture import Capture
 from rtilab.acquire.events import Event
 from rtilab.acquire.plan import Plan
-from rtilab.core.errors import explain
+from rtilab.core.errors import RtilabError, explain
 from rtilab.core.text import as_file_name
 from rtilab.segment.options import Options
 
@@ -55,7 +55,7 @@ class Session:
         self.bench, self.home, self._emit = bench, home, emit
         self.capture: Capture | None = None
         self._devices = ThreadPoolExecutor(1, thread_name_prefix="devices")
-        self._is_open = self._is_closing = False
+        self._is_open = self._is_closing = self._is_aborted = False
 
     @property
     def is_closing(self) -> bool:
@@ -95,24 +95,38 @@ class Session:
         """Shoot a new object into a folder of its own."""
 
         def job() -> None:
-            self.bench.check_exposure()
-            if plan.checks:
-                self.bench.check_manual(refuse=True)
             folder = folder_for(self.home, plan.object.name)
-            self.capture = Capture(plan, self.bench, folder, subscribers=[self._emit], attended=True)
+            try:
+                self.capture = capture = Capture(
+                    plan, self.bench, folder, subscribers=[self._emit], attended=True
+                )
+            except RtilabError:
+                with suppress(OSError):
+                    folder.rmdir()
+                raise
             self._emit(ObjectBegun(folder))
-            self._shoot()
+            if self._is_aborted:
+                capture.runner.abort()
+            capture.shoot()
 
         self.end_object()
+        self._is_aborted = False
         self.submit(job)
 
     def carry_on(self) -> None:
         """Shoot whatever the current object still lacks."""
+        self._is_aborted = False
         self.submit(self._shoot)
 
     def _shoot(self) -> None:
-        if self.capture and self.capture.runner.has_work and not self._is_closing:
+        if self.capture and self.capture.runner.has_work and not self._is_aborted:
             self.capture.shoot()
+
+    def abort(self) -> None:
+        """End the run, be it still starting, and any that a retake has queued behind it."""
+        self._is_aborted = True
+        if self.capture:
+            self.capture.runner.abort()
 
     def retake(self, index: int) -> None:
         if self.capture:
@@ -136,8 +150,7 @@ class Session:
     def close(self) -> None:
         """End any run, darken the dome, and wait for a map that is being saved."""
         self._is_closing = True
-        if self.capture:
-            self.capture.runner.abort()
+        self.abort()
         self._devices.shutdown()
         try:
             self.bench.close()

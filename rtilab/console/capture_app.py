@@ -32,6 +32,17 @@ ALLOWED: dict[str, set[State]] = {
     "plan": {"ready"},
     "set_up": {"ready"},
 }
+SEGMENTING = {
+    "tool",
+    "clear",
+    "classes",
+    "method",
+    "finish",
+    "name_classes",
+    "keep_model",
+    "open_model",
+    "relight",
+}
 
 
 class CaptureApp(BaseApp):
@@ -74,6 +85,7 @@ class CaptureApp(BaseApp):
         self.folder, self._shots = None, self.plan.shots(self.session.bench.rig)
         self.dome.plan(np.array([shot.direction for shot in self._shots]))
         self.bar.update(total=len(self._shots), progress=0)
+        self._show_options()
         self._enter("ready", f"{len(self._shots)} frames planned. Space shoots; s sets up.")
 
     def _enter(self, state: State, message: str, style: str = "") -> None:
@@ -90,7 +102,17 @@ class CaptureApp(BaseApp):
         self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in SEGMENTING:
+            return self.plan.segment
         return action not in ALLOWED or self.state in ALLOWED[action]
+
+    def _show_options(self) -> None:
+        super()._show_options()
+        self.query_one("#classes").display = self.plan.segment
+        if self.plan.polarimetry:
+            self.map.border_title = "Air calibration" if self.plan.polarimetry.air else "Mueller matrix"
+        elif not self.plan.segment:
+            self.map.border_title = "This plan does not segment"
 
     def handle(self, event: object) -> None:
         if self.state != "ready":
@@ -154,8 +176,7 @@ class CaptureApp(BaseApp):
             self.session.capture.runner.resume()
 
     def action_abort(self) -> None:
-        if self.session.capture:
-            self.session.capture.runner.abort()
+        self.session.abort()
 
     def action_retake(self) -> None:
         azimuths, elevations = angles(np.array([shot.direction for shot in self._shots]))

@@ -1,5 +1,6 @@
 """Inspect and decode single JPEG, PNG, TIFF and RAW files. The orientation tag is ignored."""
 
+import logging
 import mmap
 import struct
 from collections.abc import Iterator
@@ -18,6 +19,10 @@ from rtilab.stack.raw import DEVELOPED, develop, is_raw, raw_layout
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff"}
 MAX_PIXELS = 250_000_000
 _SIGNATURES = {b"\xff\xd8": "jpeg", b"\x89P": "png", b"II": "tiff", b"MM": "tiff"}
+
+# Damage is reported once, by us.
+for _library in ("tifffile", "imagecodecs"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)

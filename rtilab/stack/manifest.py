@@ -49,11 +49,15 @@ class Manifest(Document):
 
     @property
     def lights(self) -> Lights:
-        distances, gains = [shot.distance_mm for shot in self.shots], [shot.gain for shot in self.shots]
-        return Lights(
-            np.array([shot.direction for shot in self.shots]),
-            self.light_source,
-            np.array(distances) if all(distances) else None,
-            np.array(gains) if all(gains) else None,
-            np.array(falloff) if all(falloff := [shot.falloff for shot in self.shots]) else None,
-        )
+        return lights_of(self.shots, self.light_source)
+
+
+def lights_of(shots: tuple[Shot, ...], source: str) -> Lights:
+    distances, gains = [shot.distance_mm for shot in shots], [shot.gain for shot in shots]
+    return Lights(
+        np.array([shot.direction for shot in shots]),
+        source,
+        np.array(distances) if all(distances) else None,
+        np.array(gains) if all(gains) else None,
+        np.array(falloff) if all(falloff := [shot.falloff for shot in shots]) else None,
+    )

@@ -88,6 +88,9 @@ class SimulatedCamera(ShutterCamera):
     def describe(self) -> str:
         return f"simulated, {self.settings.width} × {self.settings.height}, {self.settings.scene}"
 
+    def frame_size(self) -> tuple[int, int]:
+        return self.settings.width, self.settings.height
+
     def current_settings(self) -> dict[str, str]:
         labels = {float(Fraction(label)): label for label in CHOICES["shutter"]}
         shutter = labels.get(self.exposure_s(), f"{self.exposure_s():g}")

@@ -61,6 +61,11 @@ class SimulatedDome(SerialDome):
             self.cable.close()
 
 
+def await_dome(bench: Bench) -> None:
+    if isinstance(bench.dome, SimulatedDome) and bench.dome.cable:
+        bench.dome.cable.catch_up()
+
+
 def light_during(bench: Bench, start: float, end: float) -> list[tuple[Led, float]]:
     """The LEDs that were really lit in an exposure, each with the share of it that they lasted."""
     if not isinstance(bench.dome, SimulatedDome):

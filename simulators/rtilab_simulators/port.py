@@ -53,6 +53,9 @@ class SimulatedPort:
         self._random = random.Random(self.faults.seed)
         self._closing, self._switching = ExitStack(), threading.RLock()
         self._is_out, self._is_closed = threading.Event(), False
+        self._line: int | None = None
+        """The device's end, while it is booted and listening."""
+        self._working = threading.Lock()
         self._connect = self._connect_socket if use_socket else self._connect_pty
         if use_socket:
             self._server = self._closing.enter_context(socket.create_server(("127.0.0.1", 0)))
@@ -61,6 +64,17 @@ class SimulatedPort:
             # A link, like those in /dev/serial/by-id, keeps the name when the cable goes back in.
             self.name = str(Path(self._closing.enter_context(tempfile.TemporaryDirectory())) / "tty")
         self._plug_in()
+
+    def catch_up(self) -> None:
+        """Wait until the device has acted on all it was sent. A real one is not slowed by a busy host."""
+        while True:
+            with self._working:
+                if self._line is None or not select.select([self._line], [], [], 0)[0]:
+                    break
+            time.sleep(POLL_S / 10)
+        with self._switching:
+            if self._is_out.is_set():
+                self._thread.join()
 
     def unplug(self) -> None:
         self._is_out.set()
@@ -144,13 +158,21 @@ class SimulatedPort:
     ) -> None:
         time.sleep(self.device.boot_s)
         write(self._spoiled(self.device.boot()))
-        while data or (self._wait_for(descriptor, write) and (data := read())):
-            self.writes += 1
-            if self.writes - 1 == self.faults.unplug_after:
-                self._come_out()
-                return
-            write(self._spoiled(self.device.receive(self._spoiled(data))))
-            data = b""
+        self._line = descriptor
+        try:
+            while data or self._wait_for(descriptor, write):
+                with self._working:
+                    if not (data := data or read()):
+                        return
+                    self.writes += 1
+                    if self.writes - 1 == self.faults.unplug_after:
+                        self._come_out()
+                        return
+                    write(self._spoiled(self.device.receive(self._spoiled(data))))
+                data = b""
+        finally:
+            with self._working:
+                self._line = None
 
     def _come_out(self) -> None:
         self._is_out.set()

@@ -11,7 +11,7 @@ from rtilab.acquire.bench import Bench
 from rtilab.acquire.devices import Camera, CameraFile
 from rtilab.acquire.leds import Led
 from rtilab.core.documents import Document, Number
-from rtilab_simulators.dome import light_during
+from rtilab_simulators.dome import await_dome, light_during
 from rtilab_simulators.faults import CameraFaults, Mishaps, full_disk
 
 WINDOW = Led(azimuth=200, elevation=55)
@@ -60,6 +60,7 @@ class ShutterCamera(Camera):
         self.mishaps.trigger()
         if faults.disk_full_after is not None and self.mishaps.shots == 1:
             self._disk.enter_context(full_disk(faults.disk_full_after))
+        await_dome(self.bench)
         self._triggered = time.monotonic()
         time.sleep(self.exposure_s())
         self._light = light_during(self.bench, self._triggered, self._triggered + self.exposure_s())

@@ -56,7 +56,11 @@ def shoot(plan, rig, folder, pipe):
         shares = pipe.recv()
         return [(led, shares[led.address]) for led in bench.rig.leds if led.address in shares]
 
-    shutter.light_during, runner.RETRY_WAIT_S = light_during, 0.05
+    def await_dome(bench):
+        pipe.send(("catch up",))
+        pipe.recv()
+
+    shutter.light_during, shutter.await_dome, runner.RETRY_WAIT_S = light_during, await_dome, 0.05
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         try:
@@ -74,8 +78,8 @@ def shoot(plan, rig, folder, pipe):
 class Sitting:
     """One program at work on the folder."""
 
-    def __init__(self, plan, rig, folder, leds):
-        self.leds, self.ending, self.ready_at = leds, "cut off", None
+    def __init__(self, plan, rig, folder, port):
+        self.port, self.ending, self.ready_at = port, "cut off", None
         self.pipe, theirs = processes().Pipe()
         self.process = processes().Process(target=shoot, args=(plan, rig, folder, theirs))
         self.process.start()
@@ -86,7 +90,9 @@ class Sitting:
         with suppress(EOFError, OSError):
             match self.pipe.recv() if self.pipe.poll(0.02) else None:
                 case ("light", start, end):
-                    self.pipe.send(self.leds.shares(start, end))
+                    self.pipe.send(self.port.device.leds.shares(start, end))
+                case ("catch up",):
+                    self.pipe.send(self.port.catch_up())
                 case ("ready",):
                     self.ready_at = time.monotonic()
                 case ("ending", ending):
@@ -147,10 +153,10 @@ def check_on_times(port):
 def sit(plan, rig, folder, port, chance, stop, rival_port):
     """One sitting, perhaps with a second program on the folder. Returns the endings and any signal."""
     leds, first_burn = port.device.leds, len(port.device.leds.burns)
-    sittings = [Sitting(plan, rig, folder, leds)]
+    sittings = [Sitting(plan, rig, folder, port)]
     if rival_port:
         rival = rig_for(rival_port.name, "rtilab", rig.camera.settings)
-        sittings.append(Sitting(plan, rival, folder, rival_port.device.leds))
+        sittings.append(Sitting(plan, rival, folder, rival_port))
     # Counted in LEDs as well as time, so that the moments spread over the run however slow the machine is.
     burns, delay = chance.randrange(12), chance.random() * 0.04
     alive, sent, due, give_up = list(sittings), [], None, time.monotonic() + 300

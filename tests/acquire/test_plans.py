@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 
-from rtilab import Plan, RtilabError, load_plan, load_rig
+from rtilab import Plan, RtilabError, capture, dry_run, load_plan, load_rig
 from rtilab.acquire.bench import Bench
+from rtilab.stack.images import write_png
 from tests.builders import small_rig
 
 
@@ -34,3 +36,21 @@ def test_uv_fires_only_when_named():
 def test_drivers_check_their_settings(camera, message):
     with pytest.raises(RtilabError, match=message):
         Bench(small_rig(camera))
+
+
+@pytest.mark.parametrize("start", [capture, dry_run])
+@pytest.mark.parametrize(
+    ("analysis", "message"),
+    [
+        ({"roi": "100,0,30,30"}, "leaves the 120 × 96 frame"),
+        ({"mask": "small.png"}, "is 12 × 9, but the frames are 120 × 96"),
+        ({"teach": "absent.png"}, "absent.png: No such file"),
+        ({"model": "small.png"}, "model"),
+    ],
+)
+def test_an_unsuitable_analysis_is_refused_before_shooting(tmp_path, monkeypatch, start, analysis, message):
+    monkeypatch.chdir(tmp_path)
+    write_png(tmp_path / "small.png", np.ones((9, 12), "u1"))
+    with pytest.raises(RtilabError, match=f"analysis: .*{message}"):
+        start(Plan(dome=True, analysis=analysis), small_rig(), "out")
+    assert not (tmp_path / "out").exists()
