@@ -100,7 +100,7 @@ def write_durably(path: Path, data: bytes) -> None:
 
 
 def write_json(path: Path, document: object) -> None:
-    path.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    path.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", "utf-8", "backslashreplace")
 
 
 def _as_cell(value: object) -> object:
@@ -113,7 +113,7 @@ def write_csv(path: Path, rows: Iterable[Mapping[str, object]]) -> None:
     """One column for every key of any row."""
     rows = list(rows)
     columns = list(dict.fromkeys(key for row in rows for key in row))
-    with path.open("w", newline="", encoding="utf-8") as file:
+    with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
         writer = csv.writer(file)
         writer.writerow(map(_as_cell, columns))
         writer.writerows([_as_cell(row.get(column)) for column in columns] for row in rows)

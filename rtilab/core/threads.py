@@ -1,9 +1,12 @@
 """Spread work that releases the GIL over the cores. Results never depend on how many there are."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import ExitStack
+from functools import cache
+from typing import Any, TypeVar
 
 from rtilab.core.progress import track
 
@@ -19,12 +22,46 @@ def thread_count() -> int:
     return min(cores or 1, 8)
 
 
+class _SerialBlas:
+    """Holds BLAS to one thread while any of our threads is inside.
+
+    Its own threads would fight ours for the cores, and they change how sums are rounded.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limit = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit.enter_context(_blas_libraries().limit(limits=1, user_api="blas"))
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.close()
+
+
+@cache
+def _blas_libraries() -> Any:
+    import numpy  # noqa: F401  (only loaded libraries are found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+serial_blas = _SerialBlas()
+
+
 def thread_map(work: Callable[[T], R], items: Iterable[T], task: str = "") -> list[R]:
     """`work(item)` for each item, in order; shown as progress if `task` names it."""
     items = list(items)
     pool = ThreadPoolExecutor(thread_count())
     try:
-        return list(track(pool.map(work, items), task, len(items)))
+        with serial_blas:
+            return list(track(pool.map(work, items), task, len(items)))
     finally:
         pool.shutdown(cancel_futures=True)
 

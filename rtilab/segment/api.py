@@ -6,6 +6,7 @@ from typing import Any
 
 from rtilab.core.arrays import Array
 from rtilab.core.files import PathLike, check_output_folder
+from rtilab.core.threads import serial_blas
 from rtilab.learning.label_maps import OVERLAY_SIDE, PALETTE
 from rtilab.learning.model_file import check_model_path
 from rtilab.segment.classes import describe_classes
@@ -69,7 +70,7 @@ def segment_planes(
 ) -> Segmentation:
     """The one path to a full-resolution map, for stored stacks and for captures."""
     factor = factor_for_side(planes.shape, OVERLAY_SIDE)
-    with ThreadPoolExecutor(1) as painter:
+    with serial_blas, ThreadPoolExecutor(1) as painter:
         picture = painter.submit(mean_picture, planes, factor)
         labelling, found_names = name_classes(
             load_method(options).label(planes, inside, options), options.names

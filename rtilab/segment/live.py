@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from rtilab.core.arrays import Array
+from rtilab.core.threads import serial_blas
 from rtilab.learning.label_maps import PALETTE, paint_classes
 from rtilab.segment.classes import ClassInfo, describe_classes
 from rtilab.segment.methods import Labelling, load_method
@@ -79,7 +80,8 @@ class LiveMap:
         step = max(step for step in range(1, self.factor // 3 + 2) if self.factor % step == 0)
         colour = self.planes.colour(self.factor // step, slice(None, None, step), slice(None, None, step))
         raster = Raster(signals, colour, self.planes.lights)
-        labelling = self._preview.update(raster, inside)
+        with serial_blas:
+            labelling = self._preview.update(raster, inside)
         slots = match_colours(labelling, self._painted)
         painted = np.array([0, *(slot + 1 for slot in slots)], np.uint8)[labelling.labels]
         change = None if self._painted is None else float((painted != self._painted)[inside].mean())

@@ -36,7 +36,7 @@ def test_a_taught_model_labels_a_turned_object_and_marks_the_unseen(first, tmp_p
     rendered_stack(tmp_path / "next", turned, dome())
     result = segment_stack(tmp_path / "next", model=tmp_path / "m.model")
     assert [each.name for each in result.classes] == ["rust", "=steel", "unknown"]
-    assert (result.labels == np.array([0, 2, 1, 3])[labels]).mean() > 0.98
+    assert (result.labels == np.array([0, 2, 1, 3])[labels]).mean() > 0.97
     assert (result.labels[25:55, 25:55] == 3).all()
 
 

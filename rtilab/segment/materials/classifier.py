@@ -74,7 +74,10 @@ class Classifier:
         scores = self.score(features)
         evidence = scores.evidence()
         if mark_unknown:
-            unknown = evidence.max(axis=0) + 4 * np.log(scores.misfits / self.odd_misfit + 1e-6)
+            # Its lead is kept small, so that a few odd pixels are outvoted and show only as an anomaly.
+            unknown = evidence.max(axis=0) + np.minimum(
+                4 * np.log(scores.misfits / self.odd_misfit + 1e-6), 1
+            )
             evidence = np.vstack([evidence, unknown])
         labels, margins = decide(evidence.reshape(-1, *inside.shape), inside)
         points = project(self.linear_projection, np.exp(features)).T.reshape(*inside.shape, -1)

@@ -15,7 +15,7 @@ from rtilab.segment.materials.units import shape_units
 
 UNITS_PER_CLASS = 8
 USUAL_SHARE = 0.98
-STREAK_RADII, LAST_STREAK_RADIUS = (6, 10), 7
+STREAK_RADII, LAST_STREAK_RADIUS = (6, 10), 3
 
 
 def learn_classes(survey: Survey, found: Discovery) -> Classifier:

@@ -9,6 +9,7 @@ from rtilab.core.jit import kernel
 EVIDENCE_CAP = NEIGHBOUR_WEIGHT = 6.0
 # What each of a border pixel's eight neighbours counts when the pixel is unmixed.
 LOYALTY = 0.3
+REACH = 3
 
 
 @kernel
@@ -91,8 +92,8 @@ def _unmix(points: Array, labels: Array, count: int, chosen: Array) -> None:
             if depth_in[y, x] == 2:
                 continue
             sums[:], weights[:], votes[:] = 0, 0, 0
-            for v in range(max(y - 4, 0), min(y + 5, height)):
-                for u in range(max(x - 4, 0), min(x + 5, width)):
+            for v in range(max(y - REACH, 0), min(y + REACH + 1, height)):
+                for u in range(max(x - REACH, 0), min(x + REACH + 1, width)):
                     weight = 1.0 if depth_in[v, u] == 2 else 0.05
                     weights[labels[v, u]] += weight
                     votes[labels[v, u]] += abs(v - y) <= 1 and abs(u - x) <= 1
@@ -113,8 +114,6 @@ def unmix_borders(points: Array, labels: Array) -> Array:
 
     `points` are H × W × D and linear in light, so a mixed pixel lies between the materials beside it.
     """
-    for _ in range(2):
-        chosen = labels.copy()
-        _unmix(np.ascontiguousarray(points, np.float32), labels, int(labels.max()), chosen)
-        labels = chosen
-    return labels
+    chosen = labels.copy()
+    _unmix(np.ascontiguousarray(points, np.float32), labels, int(labels.max()), chosen)
+    return chosen
