@@ -8,7 +8,8 @@ shadows, and whatever else the model misses, are weighted down. Priors settle wh
 
 Values are divided by each pixel's mean, so the constants hold at any exposure. Pixels are fitted a tile at a
 time. Inner loops run along the tile and are kept short, so that they compile to SIMD and overlap; a pixel's
-result never depends on the rest of its tile.
+result never depends on the rest of its tile. Most pixels settle in a step or two, so those that need more are
+gathered in a second tile, which keeps the lanes full.
 """
 
 from typing import Any
@@ -22,6 +23,8 @@ F = np.float32
 _0, _1, _2 = F(0), F(1), F(2)
 # The compiler unrolls loops much shorter than this instead of vectorising them.
 LANES = 64
+STRAGGLERS = 48
+"""A tile with no more active pixels than this hands them on."""
 
 # The terms of a linearised observation. The first six are solved together, and the stretch on its own.
 DIFFUSE, GLOSS, SHARPNESS, AMBIENT, TILT_X, TILT_Y, MISS, STRETCH, SKEW, WEIGHT = range(10)
@@ -38,16 +41,20 @@ LEAST_NOISE = F(0.029)
 MOST_STEPS, LONGEST_STEP, SETTLED_STEP = 6, F(0.35), F(0.015)
 """Steps of the normal are in radians."""
 
-_PIXEL = "mean white brightest energy misfit active"
-_MODEL = "diffuse gloss sharpness ambient stretch skew variance tilt_variance"
+_ROWS = ["mean", "white", "brightest", "energy", "misfit", "active", "steps", "variance", "tilt_variance"]
+_ROWS += ["diffuse", "gloss", "sharpness", "ambient", "stretch", "skew"]
 TILE = np.dtype(
-    [(name, F, (LANES,)) for name in f"{_PIXEL} {_MODEL}".split()]
+    [("pixel", np.int32, (LANES,))]
+    + [(name, F, (LANES,)) for name in _ROWS]
     + [(name, F, (3, LANES)) for name in ("normal", "matte", "mirror", "trial", "stretch_sums")]
     + [("terms", F, (2, WEIGHT + 1, LANES)), ("sums", F, (MISS + 1, MISS + 1, LANES))]
     + [("solution", F, (MISS, LANES))]
 )
-LAMP = np.dtype([(name, F, (LANES,)) for name in ("x", "y", "z", "to_half", "dimming", "value", "weight")])
+_STATE_ROWS = 1 + len(_ROWS) + 3
+"""What a pixel takes with it to another tile: everything up to and with its normal."""
+LAMP = np.dtype([(name, F, (LANES,)) for name in ("value", "x", "y", "z", "to_half", "dimming", "weight")])
 """What one lamp does at each pixel of a tile. The half vector is (x, y, z + 1) · to_half."""
+_LAMP_ROWS = len(LAMP)
 
 
 @kernel
@@ -168,11 +175,11 @@ def _try_start(tile: Any, lamps: Array, share: Any, sharpness: Any, handicap: An
 
 
 @kernel
-def _any_active(tile: Any) -> bool:
+def _count_active(tile: Any) -> int:
     count = _0
     for i in range(LANES):
         count += tile.active[i]
-    return bool(count > _0)
+    return int(count)
 
 
 @kernel
@@ -188,12 +195,12 @@ def _start(tile: Any, lamps: Array) -> None:
     for i in range(LANES):
         doubt = tile.misfit[i] * (_1 + F(25) * (_1 - tile.normal[2, i]))
         tile.active[i] = _1 if doubt > CLEARLY_MATTE * tile.energy[i] else _0
-    if _any_active(tile):
+    if _count_active(tile):
         _find_mirror_normal(tile, lamps)
         for start in STARTS[1:]:
             _try_start(tile, lamps, *start)
     for i in range(LANES):
-        tile.active[i] = _1
+        tile.active[i], tile.steps[i] = _1, _0
         tile.variance[i] = F(0.0023) + F(0.74) * tile.misfit[i] / F(len(lamps))
 
 
@@ -328,7 +335,8 @@ def _step(tile: Any, count: Any) -> None:
         tile.tilt_variance[i] = _blend(tile.tilt_variance[i], tilt_variance, active)
         # The glossier a pixel, the further it may still have to go after a short step.
         onward = length * (diffuse + F(2.2) * tile.gloss[i] / tile.sharpness[i])
-        tile.active[i] = active if onward > SETTLED_STEP * diffuse else _0
+        tile.steps[i] += _1
+        tile.active[i] = active if (onward > SETTLED_STEP * diffuse) & (tile.steps[i] < MOST_STEPS) else _0
 
 
 @kernel
@@ -345,7 +353,7 @@ def _fill(row: Array, source: Array, first: int) -> None:
 @kernel
 def _load(tile: Any, lamps: Array, signals: Array, directions: Array, strengths: Array, first: int) -> None:
     for i in range(LANES):
-        tile.mean[i], tile.brightest[i] = F(1e-20), _0
+        tile.pixel[i], tile.mean[i], tile.brightest[i] = first + i, F(1e-20), _0
     for index, lamp in enumerate(lamps):
         if first == 0 or directions.shape[2] > 1:
             _fill(lamp.x, directions[index, 0], first)
@@ -371,6 +379,37 @@ def _load(tile: Any, lamps: Array, signals: Array, directions: Array, strengths:
 
 
 @kernel
+def _store(tile: Any, normals: Array, maps: Array) -> None:
+    found = tile.solution
+    for i in range(LANES):
+        is_lit = tile.brightest[i] > _0
+        found[0, i] = tile.diffuse[i] * tile.mean[i] if is_lit else _0
+        # A lobe seen only by its tail can be guessed far too bright.
+        found[1, i] = min(F(4) * tile.gloss[i] / (tile.sharpness[i] + _1) * tile.mean[i], tile.brightest[i])
+        found[2, i] = F(180 / np.pi) * np.sqrt(tile.tilt_variance[i]) if is_lit else F(90)
+        found[3, i] = np.sqrt(max(tile.variance[i] - LEAST_NOISE * LEAST_NOISE, _0))
+    for i in range(LANES):
+        if 0 <= tile.pixel[i] < len(normals):
+            for axis in range(3):
+                normals[tile.pixel[i], axis] = tile.normal[axis, i]
+            for row in range(4):
+                maps[row, tile.pixel[i]] = found[row, i]
+
+
+@kernel
+def _refine(tile: Any, lamps: Array, most_left: int, normals: Array, maps: Array) -> None:
+    """Step until at most `most_left` pixels are active, and store the results so far."""
+    for _ in range(MOST_STEPS):
+        if _count_active(tile) <= most_left:
+            break
+        _sum_equations(tile, lamps)
+        _add_priors(tile)
+        _eliminate(tile, MISS)
+        _step(tile, F(len(lamps)))
+    _store(tile, normals, maps)
+
+
+@kernel
 def fit_pixels(
     signals: Array,
     directions: Array,
@@ -382,30 +421,32 @@ def fit_pixels(
 ) -> None:
     """N × P signals to P × 3 normals and 4 × P maps: albedo, gloss, uncertainty and misfit.
 
-    `directions` are N × 3 × P and `strengths` N × P, with a P of 1 if all pixels share them. `tiles` is one
-    zeroed TILE to work in, and `lamps` N of LAMP.
+    `directions` are N × 3 × P and `strengths` N × P, with a P of 1 if all pixels share them. `tiles` are two
+    zeroed TILEs to work in, and `lamps` 2 × N of LAMP.
     """
-    tile = tiles[0]
+    fresh, slow = tiles[0], tiles[1]
+    tile_rows, lamp_rows = tiles.view(np.int32).reshape(2, -1, LANES), lamps.view(F).reshape(2, -1, LANES)
+    # Where all pixels share their lights, only the values need moving.
+    stride = _LAMP_ROWS if directions.shape[2] == strengths.shape[1] == 1 else 1
+    for i in range(LANES):
+        slow.pixel[i] = -1
     for first in range(0, len(normals), LANES):
-        _load(tile, lamps, signals, directions, strengths, first)
-        _start(tile, lamps)
-        for _ in range(MOST_STEPS):
-            _sum_equations(tile, lamps)
-            _add_priors(tile)
-            _eliminate(tile, MISS)
-            _step(tile, F(len(lamps)))
-            if not _any_active(tile):
-                break
-        vectors = normals[first : first + LANES]
-        albedo, gloss = maps[0, first:], maps[1, first:]
-        uncertainty, misfit = maps[2, first:], maps[3, first:]
-        for i in range(len(vectors)):
-            for axis in range(3):
-                vectors[i, axis] = tile.normal[axis, i]
-        for i in range(len(vectors)):
-            is_lit = tile.brightest[i] > _0
-            albedo[i] = tile.diffuse[i] * tile.mean[i] if is_lit else _0
-            # A lobe seen only by its tail can be guessed far too bright.
-            gloss[i] = min(F(4) * tile.gloss[i] / (tile.sharpness[i] + _1) * tile.mean[i], tile.brightest[i])
-            uncertainty[i] = F(180 / np.pi) * np.sqrt(tile.tilt_variance[i]) if is_lit else F(90)
-            misfit[i] = np.sqrt(max(tile.variance[i] - LEAST_NOISE * LEAST_NOISE, _0))
+        _load(fresh, lamps[0], signals, directions, strengths, first)
+        if first == 0:
+            for row, i in np.ndindex(lamp_rows.shape[1:]):
+                lamp_rows[1, row, i] = lamp_rows[0, row, i]
+        _start(fresh, lamps[0])
+        _refine(fresh, lamps[0], STRAGGLERS, normals, maps)
+        free = 0
+        for i in range(LANES):
+            if not fresh.active[i]:
+                continue
+            while slow.active[free]:
+                free = (free + 1) % LANES
+                if free == 0:
+                    _refine(slow, lamps[1], LANES - 1, normals, maps)
+            for row in range(_STATE_ROWS):
+                tile_rows[1, row, free] = tile_rows[0, row, i]
+            for row in range(0, lamp_rows.shape[1], stride):
+                lamp_rows[1, row, free] = lamp_rows[0, row, i]
+    _refine(slow, lamps[1], 0, normals, maps)

@@ -42,7 +42,7 @@ def solve(signals: Array, directions: Array, strengths: Array | None = None) -> 
     if pixels:
         fit_pixels(
             _flat(signals, count), _flat(directions, count, 3), _flat(strengths, count),
-            _workspace(1, TILE), _workspace(count, LAMP), normals, maps,
+            _workspace(2, TILE), _workspace(2 * count, LAMP).reshape(2, count), normals, maps,
         )  # fmt: skip
     return Surface(normals.reshape(*shape, 3), *maps.reshape(4, *shape))
 
