@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from rtilab.core.errors import RtilabError, some
 from rtilab.core.files import PathLike
+from rtilab.stack.opening import MANIFEST, light_lists_in
 
 MAX_CLASSES = 255
 # What archivers, file servers and operating systems leave among people's files.
@@ -35,6 +36,11 @@ def visible_entries(folder: Path) -> list[Path]:
 def _name(path: Path) -> str:
     # macOS stores accents apart from their letters.
     return unicodedata.normalize("NFC", path.name)
+
+
+def holds_stack(folder: Path) -> bool:
+    """True of a capture folder, and of images with a light list."""
+    return folder.is_dir() and ((folder / MANIFEST).is_file() or bool(light_lists_in(folder)))
 
 
 def class_folders(folder: PathLike, least: int = 2) -> dict[str, Path]:

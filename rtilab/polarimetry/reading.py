@@ -1,6 +1,5 @@
 """Open whatever a user calls a Mueller image."""
 
-import logging
 import math
 from pathlib import Path
 
@@ -11,15 +10,13 @@ from rtilab.core.documents import read_document
 from rtilab.core.errors import RtilabError, some
 from rtilab.core.files import PathLike
 from rtilab.learning.datasets import visible_entries
+from rtilab.learning.parsing import parsing
 from rtilab.polarimetry.image import DESCRIPTION, Description, MuellerImage
 from rtilab.polarimetry.instrument import listed
 
 TABLE_SUFFIX = ".pbsdf"
 ARRAY_SUFFIXES = (".npy", ".tif", ".tiff")
 MAX_TIFF_BYTES = 8 << 30
-
-# Damage is reported once, by us.
-logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 def read_mueller(
@@ -78,13 +75,8 @@ def _only_array(folder: Path) -> Path:
 def _read_array(path: Path) -> Array:
     if path.suffix.lower() not in ARRAY_SUFFIXES:
         raise RtilabError(f"{path} is not a .npy, TIFF or .pbsdf file")
-    try:
+    with parsing(path, "an array of numbers"):
         array = np.lib.format.open_memmap(path, "r") if path.suffix.lower() == ".npy" else _read_tiff(path)
-    except (RtilabError, PermissionError, MemoryError):
-        raise
-    # Both readers parse headers loosely, and damage surfaces as nearly any error.
-    except Exception:
-        raise RtilabError(f"{path} is damaged, truncated or not an array of numbers") from None
     if array.dtype.kind != "f":
         raise RtilabError(f"{path} holds {array.dtype}, not floating-point numbers")
     return np.asarray(array)

@@ -25,7 +25,9 @@ def weigh_frames(frames: Sequence[Array] | Array, weights: Array, out: Array, *,
     columns = np.ascontiguousarray(weights.T, out.dtype)
 
     def weigh(rows: slice) -> None:
-        band = np.stack([frame[rows] for frame in frames], dtype=out.dtype).reshape(len(frames), -1).T
+        # One array's rows are multiplied where they lie.
+        parts = frames[:, rows] if isinstance(frames, np.ndarray) else [frame[rows] for frame in frames]
+        band = np.asarray(parts, out.dtype).reshape(len(frames), -1).T
         if out.flags.c_contiguous and not add:
             np.matmul(band, columns, out=out[rows].reshape(-1, 16))
         else:

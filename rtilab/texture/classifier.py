@@ -20,7 +20,7 @@ _STEP = HALF_CIRCLE[1]
 _CELLS = 4096
 _SLANT_STEP = 10
 _SLANT_RANGE = (15, 76)
-# A lower light passes for a rougher finish, so a slant outside training must fit this much better in each cell.
+# A lower light passes for a rougher finish, so a slant outside training must fit this much better.
 _UNUSUAL_SLANT = 1.0
 
 

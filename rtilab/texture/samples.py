@@ -10,9 +10,9 @@ from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
 from rtilab.core.threads import thread_map
-from rtilab.learning.datasets import read_dataset, visible_entries
+from rtilab.learning.datasets import holds_stack, read_dataset, visible_entries
 from rtilab.stack.encoding import Encoding
-from rtilab.stack.opening import MANIFEST, light_lists_in, open_stack
+from rtilab.stack.opening import open_stack
 from rtilab.stack.pixels import shrink
 from rtilab.stack.region import Region, region_in_frame
 from rtilab.stack.stack import Stack
@@ -92,10 +92,7 @@ class Samples:
 
 
 def _captures_in(folder: Path) -> list[Path]:
-    def is_capture(path: Path) -> bool:
-        return path.is_dir() and ((path / MANIFEST).is_file() or bool(light_lists_in(path)))
-
-    return [folder] if is_capture(folder) else list(filter(is_capture, visible_entries(folder)))
+    return [folder] if holds_stack(folder) else list(filter(holds_stack, visible_entries(folder)))
 
 
 def open_samples(folder: PathLike, options: TrainOptions, least_lights: int = 3) -> Samples:

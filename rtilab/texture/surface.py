@@ -76,8 +76,11 @@ def recover(frames: Array, directions: Array) -> Surface:
     else:
         from rtilab.shape.solver import solve
 
-        solved = solve(frames, directions)
-        normals = np.moveaxis(solved.normals, -1, 0) * solved.albedo
+        # The solver takes values near 1 for clipped ones.
+        units = np.moveaxis(solve(frames / 4, directions).normals, -1, 0)
+        # Its own albedo leaves out gloss, and so renders metal and varnish nearly black.
+        shading = sum(np.maximum(np.tensordot(light, units, 1), 0) for light in directions.astype(np.float32))
+        normals = units * frames.sum(axis=0) / np.maximum(shading, 0.1)
         matte = np.maximum(np.tensordot(directions[:MOST_RESIDUALS], normals, 1), 0)
         residuals = frames[:MOST_RESIDUALS] - matte
     # Rounded as in the file, so that a saved model gives the same labels as a fresh one.

@@ -39,7 +39,7 @@ _WAVINESS_CUTOFFS = 2.0 ** np.arange(2, 11)
 class Recipe(Document):
     """What the training maps fixed. Lengths are in µm, or in pixels if `pixel_size` is None."""
 
-    pixel_size: Positive | None
+    pixel_size: Positive | None = None
     shape: tuple[_Side, _Side]
     """The usual shorter and longer side of a map, in pixels."""
     form: Form
@@ -155,9 +155,9 @@ def _filtered_features(heights: Array, recipe: Recipe, wanted: Collection[str]) 
     images = GaussianFilter(heights, recipe.spacing).decompose(recipe.cutoffs)
     for (name, cutoff), image in zip(recipe.filterings, images, strict=True):
         if "modes" in wanted:
-            found["modes"].append(mode_histogram(grey_levels(image, recipe.bits), recipe.bits))
+            found["modes"].append(mode_histogram(grey := grey_levels(image, recipe.bits), recipe.bits))
         if "compressed" in wanted:
-            levels = grey_levels(image)[measured].astype(np.uint8)
+            levels = (grey[measured] >> recipe.bits - 8).astype(np.uint8)
             found["compressed"].append(len(imagecodecs.lzw_encode(levels.tobytes())) / len(levels))
         if "multiscale-sa" in wanted:
             values = image[measured]

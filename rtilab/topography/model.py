@@ -16,13 +16,13 @@ from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike, check_output_folder, filling, write_csv, write_json
 from rtilab.core.threads import thread_map
 from rtilab.core.version import VERSION
-from rtilab.learning.datasets import MAX_CLASSES
+from rtilab.learning.datasets import MAX_CLASSES, holds_stack
 from rtilab.learning.model_file import check_model_path, read_model, write_model
 from rtilab.topography.feature_sets import DEFAULT, FEATURE_SETS, WITHOUT_MARKS
 from rtilab.topography.features import Features, Recipe, describe
 from rtilab.topography.height_map import HeightMap
 from rtilab.topography.pyramid import known_levels
-from rtilab.topography.reading import PixelSize, Source, is_stack, read_height_map
+from rtilab.topography.reading import PixelSize, Source, read_height_map
 from rtilab.topography.samples import MAX_MAPS, SampleOptions, Samples, find_maps
 from rtilab.topography.svm import Machine, choose, duels, winners
 
@@ -160,7 +160,7 @@ class Classification:
 def _expanded(inputs: Source | Iterable[Source]) -> list[Source]:
     sources: list[Source] = []
     for each in [inputs] if isinstance(inputs, str | os.PathLike | np.ndarray | HeightMap) else inputs:
-        if isinstance(each, np.ndarray | HeightMap) or not Path(each).is_dir() or is_stack(Path(each)):
+        if isinstance(each, np.ndarray | HeightMap) or not Path(each).is_dir() or holds_stack(Path(each)):
             sources.append(each)
         elif found := find_maps(Path(each), depth=2):
             sources += found

@@ -1,5 +1,6 @@
 """Read a height map from any source, with the user's corrections."""
 
+import re
 from pathlib import Path
 from threading import Lock
 from typing import Annotated, TypeAlias
@@ -12,22 +13,22 @@ from rtilab.core.documents import Document, Number, validated
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
 from rtilab.core.progress import announce
-from rtilab.stack.opening import MANIFEST
+from rtilab.learning.parsing import parsing
 from rtilab.topography.formats import MAX_BYTES, READERS, Stored, check_shape, read_instrument
 from rtilab.topography.height_map import HeightMap
 
 Source: TypeAlias = PathLike | Array | HeightMap
 PixelSize: TypeAlias = float | tuple[float, float] | str
 Positive = Annotated[Number, Field(gt=1e-12, lt=1e12)]
-# Instruments mark a missing point with the largest float.
-_LARGEST_HEIGHT = 1e30
+# Instruments mark a missing point with a huge number. No real height is 10 km.
+_LARGEST_HEIGHT = 1e10
 # The solver uses every core, and much memory.
 _ONE_STACK_AT_A_TIME = Lock()
 
 
 def _as_pair(value: object) -> object:
     if isinstance(value, str):
-        parts = [part.strip() for part in value.lower().replace("×", "x").split("x")]
+        parts = [part.strip() for part in re.split("[x×]", re.sub("[uµμ]m", "", value.lower()))]
         return parts * 2 if len(parts) == 1 else parts
     return value if np.ndim(value) else (value, value)  # type: ignore[arg-type]
 
@@ -35,10 +36,6 @@ def _as_pair(value: object) -> object:
 class Overrides(Document):
     pixel_size: Annotated[tuple[Positive, Positive], BeforeValidator(_as_pair)] | None = None
     height_scale: Positive | None = None
-
-
-def is_stack(folder: Path) -> bool:
-    return any(path.name == MANIFEST or path.suffix.lower() == ".lp" for path in folder.iterdir())
 
 
 def _read_stack(path: Path) -> Stored:
@@ -53,18 +50,10 @@ def _read_stack(path: Path) -> Stored:
 
 
 def _read_file(path: Path) -> Stored:
-    if not 0 < (size := path.stat().st_size) <= MAX_BYTES:
-        raise RtilabError(
-            f"{path} is {f'larger than the {MAX_BYTES >> 30} GiB allowed' if size else 'empty'}"
-        )
-    try:
-        with np.errstate(invalid="ignore"):
-            return READERS.get(path.suffix.lower(), read_instrument)(path)
-    except (RtilabError, MemoryError, PermissionError):
-        raise
-    except Exception as error:
-        # Dozens of third-party parsers lie below, and each fails in its own way.
-        raise RtilabError(f"{path} is damaged, cut short or not a height map ({error!s:.200})") from None
+    if path.stat().st_size > MAX_BYTES:
+        raise RtilabError(f"{path} is larger than the {MAX_BYTES >> 30} GiB allowed")
+    with parsing(path, "a height map"), np.errstate(invalid="ignore"):
+        return READERS.get(path.suffix.lower(), read_instrument)(path)
 
 
 def read_height_map(
@@ -82,7 +71,8 @@ def read_height_map(
         path, stored = Path("the array"), Stored(source)
     else:
         path = Path(source)
-        stored = _read_stack(path) if path.is_dir() or path.suffix.lower() == ".lp" else _read_file(path)
+        is_stack = path.is_dir() or path.suffix.lower() in (".lp", ".dome")
+        stored = _read_stack(path) if is_stack else _read_file(path)
     check_shape(path, stored.heights.shape)
     if stored.heights.dtype.kind not in "fiu":
         raise RtilabError(f"{path} holds values of type {stored.heights.dtype}, not heights")
@@ -97,11 +87,11 @@ def read_height_map(
             raise RtilabError(f"{path} has no scale, so its heights are in pixels; give --pixel-size in µm")
         gain *= size[0]
 
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
         heights = np.array(stored.heights.squeeze(), np.float64, order="C")
+        heights *= gain
     holes = ~(np.abs(heights) < _LARGEST_HEIGHT) | np.ma.getmask(stored.heights.squeeze())
     if np.count_nonzero(~holes) < 4:
         raise RtilabError(f"{path} has fewer than 4 measured points")
     heights[holes] = np.nan
-    heights *= gain
     return HeightMap(heights, size and (float(size[0]), float(size[1])), str(path))

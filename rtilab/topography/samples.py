@@ -12,13 +12,13 @@ from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError, some
 from rtilab.core.files import PathLike
 from rtilab.core.threads import thread_map
-from rtilab.learning.datasets import Dataset, read_dataset, visible_entries
+from rtilab.learning.datasets import Dataset, holds_stack, read_dataset, visible_entries
 from rtilab.topography.features import MAX_SCALES, Bits, Features, Recipe, describe, prepared, too_sparse
 from rtilab.topography.form import Form
 from rtilab.topography.formats import INSTRUMENT_SUFFIXES, READERS
 from rtilab.topography.height_map import HeightMap
 from rtilab.topography.pyramid import LEAST_PLACES, count_places, known_levels
-from rtilab.topography.reading import Overrides, Positive, is_stack, read_height_map
+from rtilab.topography.reading import Overrides, Positive, read_height_map
 
 MAX_MAPS = 3000
 _WIDEST_PIXEL_RATIO = 20
@@ -39,7 +39,7 @@ def find_maps(folder: Path, depth: int = 1) -> list[Path]:
     """Height files and stacks in a folder and in its subfolders."""
     found = []
     for path in visible_entries(folder):
-        if path.is_dir() and not is_stack(path):
+        if path.is_dir() and not holds_stack(path):
             found += find_maps(path, depth - 1) if depth else []
         elif path.is_dir() or path.suffix.lower() in _SUFFIXES:
             found.append(path)

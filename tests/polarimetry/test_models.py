@@ -82,7 +82,9 @@ def test_neither_position_nor_exposure_nor_threads_matter(model, tmp_path, monke
     np.testing.assert_allclose(
         plain.normals.reshape(-1, 3)[order], shuffled.normals.reshape(-1, 3), atol=1e-3
     )
-    assert (tmp_path / "out/2-b/labels.tif").exists()
+    assert (tmp_path / "out/002-b-labels.tif").exists()
+    classify_mueller(tmp_path / "a", model, tmp_path / "out")
+    assert [path.name for path in (tmp_path / "out").glob("*labels.tif")] == ["labels.tif"]
     monkeypatch.setenv("RTILAB_THREADS", "1")
     np.testing.assert_array_equal(classify_mueller(tmp_path / "a", model).maps[0].normals, plain.normals)
 

@@ -79,6 +79,12 @@ def test_lay_is_anticlockwise_from_x_whatever_the_pixel_shape(lay):
     assert found["Ssw"] == approx(9, rel=0.02)
 
 
+def test_surfalize_gives_the_direction_across_the_lay():
+    grooves = waves(9, 30, pixel=(1, 1))
+    across = surfalize.Surface(grooves, 1, 1).Std()
+    assert surface_parameters(grooves, pixel_size=1)["Std"] == approx(across - 90, abs=1.5)
+
+
 def test_holes_are_left_out():
     heights = smooth_noise((500, 500), (1.5, 3))
     whole = surface_parameters(heights, pixel_size=(1, 2))

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -153,3 +155,17 @@ def test_unknown_formats(tmp_path, monkeypatch):
     monkeypatch.setattr(formats, "find_spec", lambda _: None)
     with pytest.raises(RtilabError, match=r"rtilab\[instruments\]"):
         read_height_map(tmp_path / "a.sur")
+
+
+def test_a_unit_after_the_pixel_size_and_any_huge_marker_of_holes():
+    surface = read_height_map(np.nan_to_num(HEIGHTS, nan=-1e20), pixel_size="0,5 µm x 2um")
+    assert surface.pixel_size == (0.5, 2)
+    np.testing.assert_array_equal(surface.heights, HEIGHTS)
+
+
+def test_a_cut_instrument_file_gets_one_line(data, tmp_path):
+    whole = (data / "surfaces/heightmaps_formats/opd-1.opd").read_bytes()
+    (cut := tmp_path / "cut.opd").write_bytes(whole[: len(whole) // 2])
+    # In a process of its own: pytest would catch what libraries log.
+    done = subprocess.run([sys.executable, "-m", "rtilab", "topo", "params", cut], capture_output=True)
+    assert done.returncode == 1 and len(done.stderr.splitlines()) == 1 and b"damaged" in done.stderr
