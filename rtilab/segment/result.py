@@ -20,7 +20,7 @@ from rtilab.stack.images import write_png
 from rtilab.stack.region import Region
 from rtilab.stack.stack import Stack
 
-_OPTIONAL_FILES = ["signals.png", "confidence.tif", "anomaly.tif", "spots.csv", "spots"]
+_OPTIONAL_FILES = ["signals.png", "confidence.tif", "anomaly.tif", "spots.csv", "spot-[0-9][0-9].png"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,8 +104,7 @@ class Segmentation:
     def _save_spots(self, folder: Path) -> None:
         rows = []
         for rank, spot in enumerate(self.spots, 1):
-            (folder / "spots").mkdir(exist_ok=True)
-            write_png(folder / (name := f"spots/{rank:02d}.png"), spot.thumbnail)
+            write_png(folder / (name := f"spot-{rank:02d}.png"), spot.thumbnail)
             rows.append({"rank": rank, **spot.row(), "thumbnail": name})
         if rows:
             write_csv(folder / "spots.csv", rows)

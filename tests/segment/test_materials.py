@@ -89,7 +89,7 @@ def test_a_fleck_of_something_else_is_the_first_spot(tmp_path):
     assert (len(result.classes), spot.x, spot.y, spot.width, spot.height) == (2, 30, 40, 6, 6)
     assert tifffile.imread(tmp_path / "anomaly.tif")[43, 33] >= 128
     assert np.median(tifffile.imread(tmp_path / "confidence.tif")[10:150, 10:190]) == 255
-    assert (tmp_path / "spots/01.png").exists() and "spots/01.png" in (tmp_path / "spots.csv").read_text()
+    assert (tmp_path / "spot-01.png").exists() and "spot-01.png" in (tmp_path / "spots.csv").read_text()
 
 
 @pytest.mark.parametrize(("scene", "is_blind"), [("two-black-flat", True), ("two-black-ridged", False)])

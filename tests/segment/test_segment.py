@@ -3,6 +3,8 @@ import json
 import numpy as np
 import pytest
 import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 from sklearn.metrics import adjusted_rand_score
 
@@ -74,3 +76,20 @@ def test_bad_options_get_one_plain_line(coin, tmp_path, cli, options, message):
     status, out, err = cli("segment", coin, "-o", tmp_path / "out", *options)
     assert status and not out and message in err and err.count("\n") == 1
     assert not (tmp_path / "out").exists()
+
+
+@given(
+    shape=st.tuples(st.integers(1, 40), st.integers(1, 40)),
+    count=st.integers(1, 9),
+    is_colour=st.booleans(),
+    levels=st.sampled_from([2, 255]),
+    classes=st.sampled_from([None, 1, 2, 32]),
+    choice=st.sampled_from([{"method": method} for method in METHODS] + [{"by": "finish"}, {}]),
+)
+def test_any_stack_is_labelled_whole(tmp_path_factory, shape, count, is_colour, levels, classes, choice):
+    rng = np.random.default_rng(count)
+    frames = rng.integers(0, levels, (count, *shape, *[3] * is_colour), "u1")
+    folder = write_stack(tmp_path_factory.mktemp("any"), frames, ring(count))
+    result = segment_stack(folder, folder / "out", classes=classes, **choice)
+    assert result.labels.min() >= 1 and result.labels.max() <= len(result.classes) <= (classes or 32)
+    assert sum(each.pixels for each in result.classes) == result.labels.size

@@ -26,7 +26,7 @@ class Grouping:
     @property
     def is_resolved(self) -> bool:
         """Whether there are several classes, all of them solid and with real borders."""
-        return len(self.solidity) > 1 and self.solidity.min() > SOLID and self.weakest > REAL_BORDER
+        return len(self.solidity) > 1 and self.solidity.min() > SOLID and self.weakest > ONLY_BORDER
 
     def beats(self, coarser: "Grouping") -> bool:
         """Whether this grouping, found at a finer level, is the better one."""
