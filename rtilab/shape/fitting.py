@@ -428,15 +428,17 @@ def fit_pixels(
     tile_rows, lamp_rows = tiles.view(np.int32).reshape(2, -1, LANES), lamps.view(F).reshape(2, -1, LANES)
     # Where all pixels share their lights, only the values need moving.
     stride = _LAMP_ROWS if directions.shape[2] == strengths.shape[1] == 1 else 1
+    # Numba compiles once for each literal argument, and the copies would round differently.
+    none, stragglers, all_but_one = np.intp(0), np.intp(STRAGGLERS), np.intp(LANES - 1)
     for i in range(LANES):
         slow.pixel[i] = -1
     for first in range(0, len(normals), LANES):
         _load(fresh, lamps[0], signals, directions, strengths, first)
         if first == 0:
-            for row, i in np.ndindex(lamp_rows.shape[1:]):
-                lamp_rows[1, row, i] = lamp_rows[0, row, i]
+            for row in range(lamp_rows.shape[1]):
+                _fill(lamp_rows[1, row], lamp_rows[0, row], first)
         _start(fresh, lamps[0])
-        _refine(fresh, lamps[0], STRAGGLERS, normals, maps)
+        _refine(fresh, lamps[0], stragglers, normals, maps)
         free = 0
         for i in range(LANES):
             if not fresh.active[i]:
@@ -444,9 +446,9 @@ def fit_pixels(
             while slow.active[free]:
                 free = (free + 1) % LANES
                 if free == 0:
-                    _refine(slow, lamps[1], LANES - 1, normals, maps)
+                    _refine(slow, lamps[1], all_but_one, normals, maps)
             for row in range(_STATE_ROWS):
                 tile_rows[1, row, free] = tile_rows[0, row, i]
             for row in range(0, lamp_rows.shape[1], stride):
                 lamp_rows[1, row, free] = lamp_rows[0, row, i]
-    _refine(slow, lamps[1], 0, normals, maps)
+    _refine(slow, lamps[1], none, normals, maps)

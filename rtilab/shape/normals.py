@@ -11,6 +11,7 @@ from rtilab.core.arrays import Array
 from rtilab.core.files import PathLike, filling, write_json
 from rtilab.core.jit import kernel
 from rtilab.core.threads import row_bands, thread_map
+from rtilab.shape.fitting import LANES
 from rtilab.shape.solver import solve
 from rtilab.stack.illumination import Illumination
 from rtilab.stack.images import write_png
@@ -22,7 +23,9 @@ from rtilab.stack.region import Region
 PREVIEW_SIDE = 2048
 AXES = "x right, y up, z towards the camera"
 # Values per call of the solver: few enough to stay in the cache, with their own lights if they have them.
-_CHUNK = 1 << 18
+_CHUNK = 1 << 17
+# Each call ends on half-empty tiles.
+_FEWEST_PIXELS = 2048
 # Values per thread's turn: enough that frames kept on disk are read in long runs.
 _BAND = 1 << 24
 
@@ -107,7 +110,7 @@ def solve_planes(planes: Planes, illumination: Illumination, inside: Array | Non
     (height, width), count = planes.shape, len(planes.indices)
     normals = np.zeros((height * width, 3), np.float32)
     albedo, uncertainty = np.zeros(height * width, np.float32), np.empty(height * width, np.float32)
-    chunk = max(64, _CHUNK // count // 64 * 64)
+    chunk = max(_FEWEST_PIXELS, _CHUNK // count // LANES * LANES)
 
     def solve_band(rows: slice) -> None:
         kept = None if inside is None or inside[rows].all() else inside[rows].ravel()

@@ -169,6 +169,13 @@ def test_wrong_options_write_nothing(cli, stack, tmp_path, monkeypatch, argument
     assert status == 1 and words in message and not list(tmp_path.iterdir())
 
 
+def test_planes_never_replace_frames(cli, tmp_path):
+    stack = hill_stack(tmp_path / "stack", ring(6), width=20)
+    before = sorted(stack.iterdir())
+    status, _, message = cli("export", stack, "-o", stack)
+    assert status == 1 and "holds the frames" in message and sorted(stack.iterdir()) == before
+
+
 def test_command_line_and_a_failed_second_export(cli, tmp_path):
     stack, out = hill_stack(tmp_path / "stack", ring(6), width=20), tmp_path / "out.rti"
     status, printed, _ = cli("export", stack, "-o", out, "--json")

@@ -20,6 +20,7 @@ from rtilab.segment.options import Options, store_options
 from rtilab.segment.spots import Spot
 from rtilab.stack import stack as stack_module
 from rtilab.stack.light_list import format_lp
+from rtilab.stack.lights import direction
 from tests.builders import RING8, dome, small_rig, write_stack
 
 MARKUP = "</script><img src=x onerror=\"document.title='ran'\"> {{ 7 * 7 }} é"
@@ -216,6 +217,13 @@ def test_a_refusal_keeps_the_earlier_report(cli, roof, tmp_path, monkeypatch, ar
     assert (
         status == 1 and words in message and [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
     )
+
+
+def test_lights_in_one_plane_give_no_made_up_normals(cli, tmp_path):
+    lights = direction(0, np.array([20, 40, 60, 80]))
+    stack = write_stack(tmp_path / "arc", np.full((4, 8, 8), 99, "u1"), lights)
+    status, _, message = cli("report", stack, "-o", tmp_path / "arc.html")
+    assert status == 1 and "one plane" in message
 
 
 def test_settings_read_as_a_person_writes_them():

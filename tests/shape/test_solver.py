@@ -96,3 +96,19 @@ def test_black_faces_the_camera_and_says_that_it_is_unknown():
 def test_mismatched_lights_are_refused():
     with pytest.raises(RtilabError, match="do not suit"):
         solve(np.ones((8, 4)), ring(7))
+
+
+@pytest.mark.parametrize("has_own_lights", [False, True])
+def test_slow_pixels_come_out_the_same_in_any_company(has_own_lights):
+    rng, normals = np.random.default_rng(0), tilted(1000, 30)
+    signals = 0.2 * (dome() @ normals.T).clip(0) + rng.random(1000) ** 4 * beckmann(normals, dome(), 0.2)
+    lights = dome()[..., None] + 0.02 * rng.normal(size=(1, 3, 1000))
+    lights /= np.linalg.norm(lights, axis=1, keepdims=True)
+
+    def solved(chosen):
+        surface = solve(signals[:, chosen], lights[..., chosen] if has_own_lights else dome())
+        return np.column_stack(list(vars(surface).values()))
+
+    together, order = solved(slice(None)), rng.permutation(1000)
+    assert np.array_equal(solved(order), together[order])
+    assert np.array_equal(np.vstack([solved([pixel]) for pixel in order[:50]]), together[order[:50]])
