@@ -15,7 +15,7 @@ from textual.message import Message
 from textual.widgets import Footer, ProgressBar, Static
 
 from rtilab.console.charts import ClassTable, DomeMap, Histogram
-from rtilab.console.dialogs import Ask, Help
+from rtilab.console.dialogs import Ask, Help, Pick
 from rtilab.console.picture import Picture, Tool
 from rtilab.console.relight_screen import RelightScreen
 from rtilab.core.errors import RtilabError, explain
@@ -44,6 +44,7 @@ SHARED_KEYS: list[BindingType] = [
     Binding("e", "name_classes", "Names", tooltip="Name the classes; those given one name are merged"),
     Binding("k", "keep_model", "Keep", tooltip="Save the classes as a model, and use it from now on"),
     Binding("o", "open_model", "Open", tooltip="Label with a saved model; 0 finds classes afresh"),
+    Binding("w", "spots", "Spots", tooltip="List the spots that fit no class, and show one"),
     Binding("l", "relight", "Relight", tooltip="Move the light over the finished stack"),
     Binding("v", "view", "View", tooltip="Show one picture large, the other, or both"),
 ]
@@ -137,7 +138,6 @@ class BaseApp(App[None]):
                 self.table.show(event.classes, event.stack.lights)
                 odd = f", {len(event.spots)} odd spots" if event.spots else ""
                 self.settling.update(Text(f"full resolution{odd}", "#3fb98a"))
-                self.map.outline([("probe", Region(s.x, s.y, s.width, s.height)) for s in event.spots[:5]])
                 for note in set(event.notes) - self._notes_shown:
                     self._notes_shown.add(note)
                     self.tell(note)
@@ -183,8 +183,6 @@ class BaseApp(App[None]):
             self.choose(roi=message.rectangle)
         else:
             self.choose(exclude=(*self.options.exclude, message.rectangle))
-        for picture in (self.frame, self.map):
-            picture.take_tool(None)
 
     def action_tool(self, tool: Tool) -> None:
         if self.frame.is_empty:
@@ -197,6 +195,7 @@ class BaseApp(App[None]):
 
     def action_clear(self) -> None:
         self.table.show_probe(None)
+        self.map.outline([])
         self.choose(roi=None, exclude=(), names=())
 
     def action_classes(self, step: int) -> None:
@@ -257,6 +256,20 @@ class BaseApp(App[None]):
                 self.tell(explain(error), is_error=True)
 
         self.push_screen(Ask(title, {"File": "materials.model"}), take)
+
+    def action_spots(self) -> None:
+        def show(index: int | None) -> None:
+            if index is not None:
+                spot = spots[index]
+                self.map.outline([("probe", Region(spot.x, spot.y, spot.width, spot.height))])
+                self.analysis.probe(spot.x + spot.width // 2, spot.y + spot.height // 2)
+
+        if result := self._finished_map():
+            if spots := result.spots:
+                choices = [f"{spot.pixels} pixels at {spot.x}, {spot.y}" for spot in spots]
+                self.push_screen(Pick("Spots that fit no class", choices), show)
+            else:
+                self.tell("No spot stands out from the classes.")
 
     def action_relight(self) -> None:
         if result := self._finished_map():

@@ -27,6 +27,9 @@ class Dialog(ModalScreen[T | None]):
 class Ask(Dialog[list[str]]):
     """Some lines of text. Enter accepts them all; Tab moves between them."""
 
+    # With priority, Tab keeps its place among keys that arrive in a burst, as from a barcode reader.
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("tab", "app.focus_next", priority=True)]
+
     def __init__(self, title: str, fields: dict[str, str], swatches: Sequence[str] = ()) -> None:
         super().__init__()
         self._title, self._fields, self._swatches = title, fields, swatches

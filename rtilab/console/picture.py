@@ -118,7 +118,8 @@ class Picture(Widget, can_focus=True):
         return self.tool is not None
 
     def action_drop_tool(self) -> None:
-        self.take_tool(None)
+        for picture in self.screen.query(Picture):
+            picture.take_tool(None)
 
     def _point_at(self, x: int, y: int) -> None:
         self._cursor = min(max(x, 0), self._cells[0] - 1), min(max(y, 0), self._cells[1] - 1)
@@ -135,7 +136,7 @@ class Picture(Widget, can_focus=True):
             self._corner = self._cursor
         elif self.tool:
             self.post_message(self.Drawn(self.tool, self._between(self._corner, self._cursor)))
-            self.take_tool(None)
+            self.action_drop_tool()
 
     def _follow(self, event: events.MouseEvent) -> None:
         self._point_at(event.screen_x - self._view.region.x, event.screen_y - self._view.region.y)

@@ -16,7 +16,7 @@ SHADOW_COSINE = 0.25
 # Gloss can be told from paint only if the lights meet the surface both near and far from the mirror angle.
 NEAREST_HALF_ANGLE, LEAST_HALF_ANGLE_SPAN = 20, 12
 # Each word holds below its number.
-GLOSS_WORDS = {"matte": 0.12, "satin": 0.35, "semi-gloss": 0.6, "glossy": np.inf}
+GLOSS_WORDS = {"matte": 0.15, "satin": 0.35, "semi-gloss": 0.6, "glossy": np.inf}
 GREY_WORDS = {"black": 0.15, "dark grey": 0.4, "grey": 0.65, "light grey": 0.9, "white": np.inf}
 HUE_WORDS = {"red": 30, "orange": 57, "yellow": 85, "green": 180, "cyan": 210, "blue": 275, "purple": 361}
 
@@ -26,7 +26,7 @@ class Appearance:
     colour: str
     """sRGB, as the class would photograph under a lamp overhead."""
     gloss: float | None
-    """The share of the light in the mirror direction that is gloss, from 0 to 1."""
+    """How much of the reflectance in the mirror direction is gone 45° from it, from 0 to 1."""
     roughness: float | None
     """The width of the highlight, as GGX alpha. None for a matte surface."""
     description: str
@@ -49,6 +49,12 @@ def _colour_word(rgb: Array) -> str:
     return f"dark {word}" if value < 0.35 else f"pale {word}" if saturation < 0.3 and value > 0.6 else word
 
 
+def _lobe(alpha: float, half_angles: Array) -> Array:
+    """The GGX distribution, scaled to 1 at its peak."""
+    heights: Array = (alpha**2 / (np.cos(np.radians(half_angles)) ** 2 * (alpha**2 - 1) + 1)) ** 2
+    return heights
+
+
 def _fit_lobe(signals: Array, directions: Array) -> tuple[float | None, float | None]:
     """Lambert plus one GGX lobe, fitted to the median reflectance at each angle from the mirror direction."""
     from rtilab.shape.solver import solve
@@ -67,10 +73,16 @@ def _fit_lobe(signals: Array, directions: Array) -> tuple[float | None, float | 
     levels = levels.clip(1e-3 * levels.max() + 1e-12)
     fits = []
     for alpha in ROUGHNESSES:
-        lobe = (alpha**2 / (np.cos(np.radians(2 * seen + 1)) ** 2 * (alpha**2 - 1) + 1)) ** 2 / cosines
+        lobe = _lobe(alpha, 2 * seen + 1) / cosines
         terms = np.column_stack([np.ones(len(seen)), lobe]) / levels[:, None]
         diffuse, peak = parts = np.linalg.lstsq(terms, np.ones(len(seen)))[0].clip(0)
-        fits.append((np.sum((terms @ parts - 1) ** 2), peak / (diffuse + peak + 1e-12), alpha))
+        fits.append(
+            (
+                np.sum((terms @ parts - 1) ** 2),
+                peak * (1 - _lobe(alpha, np.array(45))) / (diffuse + peak + 1e-12),
+                alpha,
+            )
+        )
     _, gloss, alpha = min(fits)
     return round(float(gloss), 2), round(float(alpha), 2) if gloss >= GLOSS_WORDS["matte"] else None
 
