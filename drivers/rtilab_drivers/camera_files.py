@@ -7,7 +7,7 @@ from statistics import median
 
 from rtilab.acquire.devices import CameraFile
 from rtilab.core.errors import RtilabError
-from rtilab.stack.images import IMAGE_SUFFIXES
+from rtilab.stack.images import IMAGE_SUFFIXES, tiff_end
 from rtilab.stack.raw import RAW_SUFFIXES
 
 JPEG_SUFFIXES = (".jpg", ".jpeg")
@@ -61,8 +61,7 @@ def _is_whole_tiff(data: bytes) -> bool:
 
     try:
         with tifffile.TiffFile(io.BytesIO(data)) as tiff:
-            page = tiff.pages.first
-            return bool(max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) <= len(data))
+            return tiff_end(tiff.pages.first) <= len(data)
     except Exception:  # A cut can fall anywhere, and tifffile fails in as many ways.
         return False
 

@@ -17,6 +17,7 @@ from rtilab.stack.raw import UnknownRaw, check_raw, is_raw
 
 PICTURE_SIDE = 768
 THUMBNAIL_SIDE = 160
+MOST_OBLONG = 50
 EXIF_BLOCK = 0x8769
 EXPOSURE_TAGS = {"shutter": 0x829A, "aperture": 0x829D, "ISO": 0x8827, "focal length": 0x920A}
 # Two shots under one light may differ by this share of their brightness, in all and from place to place.
@@ -90,8 +91,8 @@ def look_at(files: list[Path], sha256: str) -> tuple[Look, Array]:
     """A shot's look, and a larger picture for finding movement. Raises if a file is damaged."""
     image, *twins = files
     info = inspect_image(image)
-    if min(info.width, info.height) < 8:
-        raise RtilabError(f"{image} is only {info.layout}")
+    if min(info.width, info.height) < max(8, max(info.width, info.height) / MOST_OBLONG):
+        raise RtilabError(f"{image} is too small or narrow to check: {info.layout}")
     stored = read_reduced(image, PICTURE_SIDE * 2 // 3)
     step = max(1, max(stored.shape) // (2 * PICTURE_SIDE))
     brightest = np.maximum.reduce(list(np.moveaxis(np.atleast_3d(stored[::step, ::step]), 2, 0)))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import imagecodecs
 import numpy as np
@@ -15,6 +16,9 @@ from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.stack.encoding import LINEAR, SRGB, Encoding, gamma_encoding, profile_encoding
 from rtilab.stack.raw import DEVELOPED, develop, is_raw, raw_layout
+
+if TYPE_CHECKING:
+    from tifffile import TiffPage
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff"}
 MAX_PIXELS = 250_000_000
@@ -51,7 +55,8 @@ def _opened(path: Path) -> Iterator[str]:
     try:
         yield kind
     except (OSError, ValueError, RuntimeError, SyntaxError, LookupError, TypeError, struct.error) as error:
-        raise RtilabError(f"{path} is damaged or truncated ({error})") from None
+        detail = "" if isinstance(error, LookupError) else f" ({error})"
+        raise RtilabError(f"{path} is damaged or truncated{detail}") from None
 
 
 def inspect_image(path: Path) -> ImageInfo:
@@ -92,12 +97,17 @@ def _inspect_jpeg_or_png(path: Path, kind: str) -> ImageInfo:
     return ImageInfo(image.width, image.height, is_colour, dtype, encoding)
 
 
+def tiff_end(page: "TiffPage") -> int:
+    """How long a file must be to hold all of this page's pixels."""
+    return max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True)))
+
+
 def _inspect_tiff(path: Path) -> ImageInfo:
     import tifffile
 
     with tifffile.TiffFile(path) as file:
         page = file.pages.first
-        if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > path.stat().st_size:
+        if tiff_end(page) > path.stat().st_size:
             raise RtilabError(f"{path} is truncated")
         dtype = np.dtype(np.float32 if page.dtype and page.dtype.kind == "f" else page.dtype)
         if dtype not in (np.uint8, np.uint16, np.float32) or page.photometric not in (1, 2, 6):

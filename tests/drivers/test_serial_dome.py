@@ -1,11 +1,13 @@
 """Each controller's quirks, and what the driver does about them."""
 
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from rtilab import RtilabError
 from rtilab.acquire.devices import DeviceError
+from rtilab_drivers import dialogue
 from rtilab_drivers import serial_dome as driver
 from rtilab_simulators.domes import CONTROLLERS
 from rtilab_simulators.domes.southampton import SouthamptonController
@@ -117,6 +119,24 @@ def test_a_guardian_that_fired_or_died_is_replaced_and_spares_the_next_shot():
         time.sleep(0.5)
         assert leds.lit == {4}
         assert dome._guardian.process.poll() is None
+
+
+def test_a_guardian_whose_dismissal_was_interrupted_is_replaced():
+    with plugged("nab") as (dome, _, leds):
+        dome.light(3, 30)
+        dome._guardian.dismiss()
+        dome.all_off()
+        assert not leds.lit and dome._guardian.process.poll() is None
+
+
+def test_a_long_strip_is_lit_only_once_its_frame_has_crossed_the_wire(monkeypatch):
+    with plugged("adalight", CONTROLLERS["adalight"](600), count=600) as (dome, port, leds):
+        waits = []
+        monkeypatch.setattr(dialogue, "time", SimpleNamespace(sleep=waits.append))
+        dome.light(3, 30)
+        assert sum(waits) >= 600 * 3 * 10 / 115200 > dome.settle_s
+        port.catch_up()
+        assert leds.lit == {3}
 
 
 def test_the_wrong_controller_or_port_is_named(tmp_path):
