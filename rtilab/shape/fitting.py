@@ -52,9 +52,9 @@ TILE = np.dtype(
 )
 _STATE_ROWS = 1 + len(_ROWS) + 3
 """What a pixel takes with it to another tile: everything up to and with its normal."""
-LAMP = np.dtype([(name, F, (LANES,)) for name in ("value", "x", "y", "z", "to_half", "dimming", "weight")])
+_LAMP_ROWS = ("value", "x", "y", "z", "to_half", "dimming", "weight")
+LAMP = np.dtype([(name, F, (LANES,)) for name in _LAMP_ROWS])
 """What one lamp does at each pixel of a tile. The half vector is (x, y, z + 1) · to_half."""
-_LAMP_ROWS = len(LAMP)
 
 
 @kernel
@@ -397,7 +397,7 @@ def _store(tile: Any, normals: Array, maps: Array) -> None:
 
 
 @kernel
-def _refine(tile: Any, lamps: Array, most_left: int, normals: Array, maps: Array) -> None:
+def _refine(tile: Any, lamps: Array, most_left: Any, normals: Array, maps: Array) -> None:
     """Step until at most `most_left` pixels are active, and store the results so far."""
     for _ in range(MOST_STEPS):
         if _count_active(tile) <= most_left:
@@ -427,7 +427,7 @@ def fit_pixels(
     fresh, slow = tiles[0], tiles[1]
     tile_rows, lamp_rows = tiles.view(np.int32).reshape(2, -1, LANES), lamps.view(F).reshape(2, -1, LANES)
     # Where all pixels share their lights, only the values need moving.
-    stride = _LAMP_ROWS if directions.shape[2] == strengths.shape[1] == 1 else 1
+    stride = len(_LAMP_ROWS) if directions.shape[2] == strengths.shape[1] == 1 else 1
     # Numba compiles once for each literal argument, and the copies would round differently.
     none, stragglers, all_but_one = np.intp(0), np.intp(STRAGGLERS), np.intp(LANES - 1)
     for i in range(LANES):
