@@ -21,7 +21,7 @@ _CELLS = 4096
 _SLANT_STEP = 10
 _SLANT_RANGE = (15, 76)
 # A lower light passes for a rougher finish, so a slant outside training must fit this much better.
-_UNUSUAL_SLANT = 1.0
+_UNUSUAL_SLANT = 2.0
 
 
 class Classifier:
@@ -89,7 +89,8 @@ class Classifier:
         slants = [*lower, *usual, *higher]
         fits = self._fits(features, [(tilt, each) for each in slants])
         best = int((fits - _UNUSUAL_SLANT * ~np.isin(slants, usual)).argmax())
-        if not 0 < best < len(slants) - 1:
+        # On real samples the peak wanders, so a ring's one slant is kept as it is.
+        if [slants[best]] == usual or not 0 < best < len(slants) - 1:
             return slants[best], slants[best]
         place = best + _peak(fits[best - 1 : best + 2])
         return slants[best], float(np.interp(place, range(len(slants)), slants).round())
