@@ -23,6 +23,7 @@ from rtilab.stack.planes import Planes, Raster
 
 LEVEL_STEP = 4
 PATCHES, PATCH_SIDE = 9, 112
+MOST_SHARP_FRAMES = 64
 
 
 def shrunk_mask(inside: Array, factor: int) -> Array:
@@ -94,15 +95,17 @@ def _patches(planes: Planes, inside: Array, describer: Describer, factor: int, p
 
 
 def overview_rasters(planes: Planes) -> tuple[Raster, int, Raster]:
-    """The overview, and from the same pass over the frames a sharper raster with its factor, for spheres."""
+    """The overview, and from the same pass some sharper frames with their factor, for finding spheres."""
     factor = overview_factor(planes.shape)
     if factor < 4:
         raster = planes.raster(factor)
         return raster, factor, raster
-    sharp = planes.raster(factor // 2)
-    signals = np.stack([shrink(signal, 2) for signal in sharp.signals])
-    return (
-        Raster(signals, None if sharp.colour is None else shrink(sharp.colour, 2), sharp.lights),
-        factor // 2,
-        sharp,
-    )
+    kept = range(0, len(planes.indices), -(-len(planes.indices) // MOST_SHARP_FRAMES))
+
+    def both_sizes(place: int) -> tuple[Array, Array | None]:
+        sharp = planes.shrunk(planes.indices[place], factor // 2)
+        return shrink(sharp, 2), sharp if place in kept else None
+
+    signals, sharp = zip(*thread_map(both_sizes, range(len(planes.indices))), strict=True)
+    raster = Raster(np.stack(signals), planes.colour(factor), planes.lights)
+    return raster, factor // 2, Raster(np.stack(sharp[:: kept.step]), None, planes.lights.pick(kept))
