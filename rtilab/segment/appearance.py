@@ -64,7 +64,7 @@ def _fit_lobe(signals: Array, directions: Array) -> tuple[float | None, float | 
     is_lit = facing > SHADOW_COSINE
     reflectance, facing = signals[is_lit] / facing[is_lit], facing[is_lit]
     steps = (np.degrees(np.arccos(mirrored[is_lit].clip(-1, 1))) / 2).astype(int)
-    seen = np.flatnonzero(np.bincount(steps) >= 8)
+    seen = np.flatnonzero(np.bincount(steps) >= max(8, len(steps) / 1000))
     if not len(seen) or 2 * seen[0] > NEAREST_HALF_ANGLE or 2 * np.ptp(seen) < LEAST_HALF_ANGLE_SPAN:
         return None, None
     levels, cosines = np.array(

@@ -83,4 +83,8 @@ class FrameStore:
 
     def block(self, rows: slice, columns: slice = slice(None)) -> Array:
         """The same part of every frame, as one contiguous array with frames first."""
-        return np.stack([self.frame(index, rows, columns) for index in self.indices])
+        indices = self.indices
+        block = np.empty((len(indices), *self.view(indices[0])[rows, columns].shape), self.dtype)
+        for part, index in zip(block, indices, strict=True):
+            part[:] = self.view(index)[rows, columns]
+        return block
