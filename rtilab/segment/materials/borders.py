@@ -66,6 +66,16 @@ class Borders:
         solidity: Array = (pairs.diagonal() + 1) / (pairs.sum(axis=1) + 1)
         return solidity
 
+    def fringe(self) -> tuple[int, Array] | None:
+        """A thin group that parts two others, such as a coin's rim or its shadow, and those two."""
+        touching = self._touching - np.diag(self._touching.diagonal())
+        for group in np.flatnonzero((self.shares > 0) & (self.shares < 0.05) & (self.solidity < 0.4)):
+            sides = np.argsort(touching[group], kind="stable")[-2:]
+            lesser = touching[group, sides[0]]
+            if lesser > touching[group].sum() / 4 and lesser > touching[sides[0], sides[1]]:
+                return int(group), sides
+        return None
+
     def merge(self, into: int, other: int) -> None:
         for pairs in (self._near, self._far, self._near_cues, self._far_cues, self._touching):
             pairs[into] += pairs[other]

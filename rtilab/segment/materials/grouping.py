@@ -55,20 +55,24 @@ def group_units(borders: Borders, wanted: int | None, pinned: Array | None = Non
     measure(*np.nonzero(np.triu(np.outer(alive, alive), 1)))
     while alive.sum() > (wanted or 1):
         shares = borders.shares
-        into, other = np.unravel_index(strength.argmin(), strength.shape)
+        into, other = divmod(int(strength.argmin()), count)
         large = (shares >= SMALLEST_SHARE) | (pins >= 0)
         would_leave_too_few = large.sum() <= (wanted or 0) and large[into] and large[other]
         real = REAL_BORDER if wanted or large.sum() > 2 else ONLY_BORDER
         is_oddity = strength[into, other] > real or would_leave_too_few
-        if is_oddity:
+        if is_oddity and not wanted and (fringe := borders.fringe()) and pins[fringe[0]] < 0:
+            other, sides = fringe
+            into, is_oddity = sides[strength[other, sides].argmin()], False
+        elif is_oddity:
             # Every border left is real, so it is the least important group that has to go.
             distinctness = 0.5 * np.minimum(strength.min(axis=1), 4) if wanted else 0
-            other = np.where(alive & (pins < 0), np.log(shares + 1e-12) + distinctness, np.inf).argmin()
+            importance = np.log(shares + 1e-12) + distinctness
+            other = int(np.where(alive & (pins < 0), importance, np.inf).argmin())
             if not wanted and (large[other] or not alive[other]) and alive.sum() < MAX_CLASSES:
                 break
-            into = strength[other].argmin()
+            into = int(strength[other].argmin())
         groups[groups == other] = -1 if is_oddity and shares[other] < 5 * SMALLEST_SHARE else into
-        borders.merge(int(into), int(other))
+        borders.merge(into, other)
         pins[into] = max(pins[into], pins[other])
         alive[other], strength[other], strength[:, other] = False, np.inf, np.inf
         # While groups are many, only the borders of the one that grew are measured again.
