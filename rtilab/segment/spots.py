@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rtilab.core.arrays import Array
+from rtilab.segment.slopes import apparent_slopes
 from rtilab.stack.pictures import as_rgb, brightened, factor_for_side
 from rtilab.stack.planes import Planes
 
@@ -13,6 +14,7 @@ ODD_LEVEL = 128
 MOST_SPOTS = 24
 FEWEST_PIXELS = 6
 THUMBNAIL_SIDE = 96
+WALL_SLOPE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +48,10 @@ def find_spots(anomaly: Array, planes: Planes) -> list[Spot]:
     sizes = np.bincount(owners)
     scores = np.bincount(owners, anomaly[ys, xs]) / ODD_LEVEL * (sizes >= FEWEST_PIXELS)
     spots = []
-    for owner in np.argsort(-scores, kind="stable")[: min(MOST_SPOTS, np.count_nonzero(scores))]:
+    for owner in np.argsort(-scores, kind="stable")[: min(4 * MOST_SPOTS, np.count_nonzero(scores))]:
         rows, columns = ys[owners == owner], xs[owners == owner]
+        if len(spots) == MOST_SPOTS or _is_wall(planes, rows, columns):
+            continue
         x, y, width, height = (
             int(columns.min()),
             int(rows.min()),
@@ -58,6 +62,13 @@ def find_spots(anomaly: Array, planes: Planes) -> list[Spot]:
         place = planes.region.x + x, planes.region.y + y, width, height
         spots.append(Spot(*place, int(sizes[owner]), round(float(scores[owner]), 1), picture))
     return spots
+
+
+def _is_wall(planes: Planes, rows: Array, columns: Array) -> bool:
+    """Steep or shaded pixels are rare, but they are relief and not another material."""
+    some = slice(None, None, 1 + len(rows) // 50)
+    slopes = apparent_slopes(planes.linear(planes.at(rows[some], columns[some])), planes.lights.directions)
+    return bool(np.median(slopes) > WALL_SLOPE)
 
 
 def _thumbnail(planes: Planes, x: int, y: int, reach: int) -> Array:

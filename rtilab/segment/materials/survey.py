@@ -7,6 +7,7 @@ import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.segment.materials.features import Describer
+from rtilab.segment.slopes import apparent_slopes
 from rtilab.stack.planes import Raster
 
 # Slopes below this are as good as level.
@@ -25,11 +26,8 @@ class Survey:
     @classmethod
     def of(cls, raster: Raster, inside: Array, describer: Describer) -> "Survey":
         features, floor = describer.of_raster(raster), describer.recipe.floor
-        # Plain least squares is enough to tell that slopes differ, and costs next to nothing.
-        unmixing = np.linalg.pinv(raster.lights.directions, rcond=1e-3).astype(np.float32)
-        x, y, z = np.tensordot(unmixing, raster.signals, 1)
         cues = np.zeros((4, *inside.shape), np.float32)
-        cues[0] = np.log(np.hypot(x, y) / (abs(z) + floor) + LEVEL_SLOPE)
+        cues[0] = np.log(apparent_slopes(raster.signals, raster.lights.directions, floor) + LEVEL_SLOPE)
         if describer.recipe.by == "material":
             cues[1] = np.log(raster.signals.mean(axis=0).clip(0) + floor)
             if describer.recipe.has_colour:
