@@ -23,7 +23,7 @@ from rtilab.stack.region import Region
 PREVIEW_SIDE = 2048
 AXES = "x right, y up, z towards the camera"
 # Values per call of the solver: few enough to stay in the cache, with their own lights if they have them.
-_CHUNK = 1 << 17
+_CHUNK = 1 << 18
 # Each call ends on half-empty tiles.
 _FEWEST_PIXELS = 2048
 # Values per thread's turn: enough that frames kept on disk are read in long runs.
