@@ -59,8 +59,8 @@ class Guardian:
         """It may have written to the port."""
         return bool(time.monotonic() > self._state["deadline"])
 
-    def watch(self, limit_s: float = math.inf) -> None:
-        """Darken the dome after this long, unless told otherwise first."""
+    def watch(self, limit_s: float = math.inf) -> bool:
+        """Darken the dome after this long, unless told otherwise first. True if it may have just written."""
         changes = {"deadline": time.monotonic() + limit_s + GRACE_S, "booted": 0}
         _tell(self.process, changes)
         # One that has begun to darken must not go on into the next shot.
@@ -70,6 +70,7 @@ class Guardian:
         if is_spent:
             self.dismiss()
             self._start()
+        return is_spent
 
     def dismiss(self) -> None:
         self.process.kill()

@@ -1,5 +1,6 @@
 """Any dome whose controller a protocol profile describes."""
 
+import math
 import re
 import threading
 import time
@@ -82,16 +83,20 @@ class SerialDome(Dome):
         with self._connected():
             if not self.protocol.light_on_clears and self._showing is not self._off:
                 self._show(self._off)
-            if self._guardian:
-                self._guardian.watch(limit_s)
+            self._watch(limit_s)
             self._show(self._dialogue.light_on(address, limit_s))
             self._upset = ""
 
     def all_off(self) -> None:
         with self._connected():
             self._show(self._off)
-            if self._guardian:
-                self._guardian.watch()
+            self._watch()
+
+    def _watch(self, limit_s: float = math.inf) -> None:
+        """With the dome dark. A guardian's bytes go unchecked, and a spoiled one can light an LED."""
+        if self._guardian and self._guardian.watch(limit_s):
+            self._is_in_step = False
+            self._show(self._off)
 
     def fire_shutter(self) -> None:
         if not self.has_shutter:
@@ -147,8 +152,7 @@ class SerialDome(Dome):
         self._perform(self._dialogue.exchanges(self.protocol.init))
         self._show(self._off)
         self._is_set_up, self._unasked = True, b""
-        if self._guardian:
-            self._guardian.watch()
+        self._watch()
 
     def _disconnect(self) -> None:
         # Forgotten first, so that an interrupt cannot leave a half-closed link in use.

@@ -129,6 +129,23 @@ def test_a_guardian_whose_dismissal_was_interrupted_is_replaced():
         assert not leds.lit and dome._guardian.process.poll() is None
 
 
+def test_what_a_guardian_wrote_during_a_slow_switch_off_is_checked():
+    with plugged("firmata") as (dome, port, leds):
+        dome.light(3, 30)
+        guardian, watch = dome._guardian, dome._guardian.watch
+
+        def fires_first(limit_s):
+            guardian.watch, guardian._state["deadline"] = watch, 0
+            # Its "F4 09 01", with one bit flipped.
+            port.device.receive(bytes.fromhex("F5 09 01"))
+            assert leds.lit == {7}
+            return watch(limit_s)
+
+        guardian.watch = fires_first
+        dome.all_off()
+        assert not leds.lit
+
+
 def test_a_long_strip_is_lit_only_once_its_frame_has_crossed_the_wire(monkeypatch):
     with plugged("adalight", CONTROLLERS["adalight"](600), count=600) as (dome, port, leds):
         waits = []
