@@ -23,7 +23,7 @@ QUALITY = 95
 
 
 def export_stack(
-    source: PathLike | Stack,
+    stack: PathLike | Stack,
     out: PathLike,
     *,
     format: str | None = None,
@@ -49,7 +49,7 @@ def export_stack(
     if format != "web" and out.is_dir():
         raise RtilabError(f"{out} is a folder; give a file name")
     check_output_folder(out if format == "web" else out.parent)
-    stack = open_stack(source, encoding=encoding, scale=scale)
+    stack = open_stack(stack, encoding=encoding, scale=scale)
     region, lamps = region_in_frame(roi, stack.info.width, stack.info.height), stack.lights.directions
     if format == "web" and not tiles and max(region.width, region.height) > jpeg.MAX_SIDE:
         raise RtilabError(f"a JPEG is at most {jpeg.MAX_SIDE} pixels a side; export tiles")
@@ -92,9 +92,9 @@ def _format_and_basis(out: Path, format: str | None, basis: str | None, lrgb: bo
     return format, basis
 
 
-def fit_preview(source: PathLike | Stack, side: int) -> Relightable:
+def fit_preview(stack: PathLike | Stack, side: int) -> Relightable:
     """The default fit, in memory, shrunk to at most `side` pixels both ways."""
-    stack = open_stack(source)
+    stack = open_stack(stack)
     region = region_in_frame(None, stack.info.width, stack.info.height)
     return read_and_fit(stack, region, factor=factor_for_side(region[2:], side)).in_memory()
 

@@ -25,7 +25,7 @@ MIN_SIDE = 64
 
 
 def report_stack(
-    source: PathLike | Stack,
+    stack: PathLike | Stack,
     out: PathLike,
     *,
     name: str | None = None,
@@ -46,7 +46,7 @@ def report_stack(
     if not MIN_SIDE <= side <= MAX_SIDE:
         raise RtilabError(f"the size is from {MIN_SIDE} to {MAX_SIDE} pixels, not {side}")
     check_output_folder(out.parent)
-    stack = open_stack(source, encoding=encoding, scale=scale)
+    stack = open_stack(stack, encoding=encoding, scale=scale)
     check_lights(stack)
     roi = choices.get("roi") or (stored_options(stack.path).roi if stack.is_capture else None)
     region = region_in_frame(roi, stack.info.width, stack.info.height)

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike, filling, write_csv, write_json
@@ -38,13 +36,7 @@ class Segmentation:
     picture_factor: int
 
     def in_frame(self, layer: Array) -> Array:
-        """A map of the region placed in a whole frame of zeros."""
-        shape = self.stack.info.height, self.stack.info.width
-        if layer.shape == shape:
-            return layer
-        frame = np.zeros(shape, layer.dtype)
-        frame[self.region.slices] = layer
-        return frame
+        return self.region.placed(layer, (self.stack.info.height, self.stack.info.width))
 
     @property
     def labels(self) -> Array:

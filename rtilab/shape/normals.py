@@ -58,12 +58,7 @@ class NormalMap:
         }
 
     def in_frame(self, layer: Array, outside: float = 0) -> Array:
-        """A map of the region placed in a whole frame."""
-        if layer.shape[:2] == self.frame_shape:
-            return layer
-        frame = np.full((*self.frame_shape, *layer.shape[2:]), outside, layer.dtype)
-        frame[self.region.slices] = layer
-        return frame
+        return self.region.placed(layer, self.frame_shape, outside)
 
     def save(self, folder: PathLike, *, png: bool = False) -> None:
         """Write the result. If that fails, an earlier result in the folder stays whole."""

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.stack.images import inspect_image, read_image
@@ -20,6 +22,14 @@ class Region(NamedTuple):
     @property
     def slices(self) -> tuple[slice, slice]:
         return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
+
+    def placed(self, layer: Array, frame_shape: tuple[int, int], outside: float = 0) -> Array:
+        """A map of this region within a whole frame."""
+        if layer.shape[:2] == frame_shape:
+            return layer
+        frame = np.full((*frame_shape, *layer.shape[2:]), outside, layer.dtype)
+        frame[self.slices] = layer
+        return frame
 
     def relative_to(self, outer: "Region") -> "Region":
         """The part that lies in `outer`, measured from its corner. May be empty."""

@@ -55,3 +55,17 @@ def report_floors(label, command, target=None, runs=3):
         flush=True,
     )
     return floors
+
+
+def ten_times(folder):
+    """The big stack's frames ten times over, each time turned by a few degrees."""
+    folder.mkdir()
+    rows = []
+    for turn in range(10):
+        for line in (big_stack() / "lights.lp").read_text().splitlines()[1:]:
+            name, x, y, z = line.split()
+            (folder / f"{turn}-{name}").symlink_to(big_stack() / name)
+            place = complex(float(x), float(y)) * 1j ** (turn / 50)
+            rows.append(f"{turn}-{name} {place.real:.6f} {place.imag:.6f} {z}")
+    (folder / "lights.lp").write_text("\n".join([str(len(rows)), *rows, ""]))
+    return folder

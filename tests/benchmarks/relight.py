@@ -4,22 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks.measure import RTILAB, big_stack, report_floors, timed
-
-
-def ten_times(folder):
-    """The big stack's frames ten times over, each time turned by a few degrees."""
-    folder.mkdir()
-    rows = []
-    for turn in range(10):
-        for line in (big_stack() / "lights.lp").read_text().splitlines()[1:]:
-            name, x, y, z = line.split()
-            (folder / f"{turn}-{name}").symlink_to(big_stack() / name)
-            place = complex(float(x), float(y)) * 1j ** (turn / 50)
-            rows.append(f"{turn}-{name} {place.real:.6f} {place.imag:.6f} {z}")
-    (folder / "lights.lp").write_text("\n".join([str(len(rows)), *rows, ""]))
-    return folder
-
+from tests.benchmarks.measure import RTILAB, big_stack, report_floors, ten_times, timed
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
