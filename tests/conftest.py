@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,11 @@ def data():
     if not os.environ.get("RTILAB_DATA"):
         pytest.skip("RTILAB_DATA does not name the folder of outside test data")
     return Path(os.environ["RTILAB_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    return shutil.which("chromium") or pytest.skip("chromium is not on the PATH")
 
 
 @pytest.fixture

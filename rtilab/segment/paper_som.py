@@ -12,7 +12,7 @@ from rtilab.segment.paper import UnitsAsClasses, class_count
 from rtilab.segment.sampling import sample_pixels
 from rtilab.stack.planes import Planes
 
-STEPS_PER_UNIT = 750
+STEPS_PER_UNIT = 400
 SIGMA = 0.7
 
 prepare = load_kernel

@@ -1,12 +1,12 @@
 """Open whatever a user calls a stack."""
 
-import math
 from dataclasses import replace
 from pathlib import Path
 
 from rtilab.core.errors import RtilabError, some
 from rtilab.core.files import PathLike
 from rtilab.stack.encoding import Encoding, named_encoding
+from rtilab.stack.images import IMAGE_SUFFIXES
 from rtilab.stack.light_list import read_light_list
 from rtilab.stack.matching import pair_with_images
 from rtilab.stack.stack import Stack, common_info
@@ -19,8 +19,8 @@ def open_stack(source: PathLike | Stack, *, encoding: str | None = None, scale: 
 
     `encoding` (`srgb`, `linear` or a gamma) overrides the files' own. `scale` is in mm per pixel.
     """
-    if scale is not None and not 0 < scale < math.inf:
-        raise RtilabError(f"the scale is millimetres per pixel and must be above 0, not {scale}")
+    if scale is not None and not 1e-6 <= scale <= 1e3:
+        raise RtilabError(f"the scale is millimetres per pixel and must be 0.000001 to 1000, not {scale}")
     forced = named_encoding(encoding) if encoding else None
     stack = source if isinstance(source, Stack) else _open_path(Path(source), forced)
     info = replace(stack.info, encoding=forced or stack.info.encoding)
@@ -41,6 +41,8 @@ def _open_path(path: Path, encoding: Encoding | None) -> Stack:
         from rtilab.stack.capture_folder import CaptureFolder
 
         return CaptureFolder(path).stack(encoding)
+    if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
+        raise RtilabError(f"{path} is one image; give the folder that holds the frames and their light list")
     listed = read_light_list(_only_list(path) if path.is_dir() else path)
     pairing = pair_with_images(listed)
     # In name order, a result does not depend on the order of the rows.

@@ -23,8 +23,8 @@ def _weigh_channels(rgb: Array, rounding: float, grey: Array) -> None:
         )
 
 
-def to_grey(rgb: Array) -> Array:
-    grey = np.empty(rgb.shape[:2], rgb.dtype)
+def to_grey(rgb: Array, out: Array | None = None) -> Array:
+    grey = np.empty(rgb.shape[:2], rgb.dtype) if out is None else out
     _weigh_channels(rgb.ravel(), 0.5 if rgb.dtype.kind == "u" else 0.0, grey.ravel())
     return grey
 

@@ -51,7 +51,7 @@ class Planes:
         # Whole-number sums do not depend on the order in which frames arrive.
         total = np.float64 if is_float else np.min_scalar_type(len(lights) * int(full_scale(info.dtype)))
         self._colour_sum = np.zeros((*self.shape, 3), total) if colour and info.is_colour else None
-        self._sum_locks = [(band, threading.Lock()) for band in row_bands(*self.shape, pixels=1 << 20)]
+        self._bands = [(band, threading.Lock()) for band in row_bands(*self.shape, pixels=1 << 18)]
 
     @classmethod
     def read(cls, stack: Stack, region: Region, *, colour: bool) -> "Planes":
@@ -90,11 +90,14 @@ class Planes:
             return
         from rtilab.stack.pixels import to_grey
 
-        self._store.put(index, to_grey(frame))
-        if self._colour_sum is not None:
-            for band, lock in self._sum_locks:
+        # Band by band, the frame is still in the cache when it is read the second time.
+        grey = np.empty(frame.shape[:2], frame.dtype)
+        for band, lock in self._bands:
+            to_grey(frame[band], grey[band])
+            if self._colour_sum is not None:
                 with lock:
                     self._colour_sum[band] += frame[band]
+        self._store.put(index, grey)
 
     def within(self, region: Region) -> "Planes":
         """A view of a smaller region of the frame."""

@@ -106,7 +106,7 @@ def test_every_option_of_an_analysis_is_offered(cli, analysis):
     assert options(*analysis.split()) - options("batch", *analysis.split()) <= {"--save-model", "--name"}
 
 
-def test_names_stay_text_in_the_table_the_page_and_the_terminal(cli, tree, out):
+def test_names_stay_text_in_the_table_the_page_and_the_terminal(chromium, cli, tree, out):
     names = ["=1+1", '<img src=x onerror="alert(1)">', "50% #1? é", "two\nlines\x1b[2J"]
     for name in names:
         tiny_stack(tree / name)
@@ -117,7 +117,7 @@ def test_names_stay_text_in_the_table_the_page_and_the_terminal(cli, tree, out):
     assert errors.count("\n") == 1 and "\x1b" not in errors
     assert "'@sum share" in table(out)["'=1+1"]
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
         page.set_default_timeout(120_000)
         page.goto((out / "index.html").as_uri())
         page.evaluate("Promise.all([...document.images].map(image => image.decode()))")

@@ -3,7 +3,6 @@ import hashlib
 import io
 import json
 import re
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -29,10 +28,10 @@ expect.set_options(timeout=120_000)
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(chromium):
     with sync_playwright() as playwright:
         arguments = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=arguments)
+        yield playwright.chromium.launch(executable_path=chromium, args=arguments)
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rtilab.core.arrays import Array
+from rtilab.core.jit import kernel
 from rtilab.segment.batch_som import OnlineSom
 from rtilab.segment.materials.metric import class_directions, project
 from rtilab.segment.materials.neighbours import thinned
@@ -84,9 +85,25 @@ class Classifier:
         return self.maps(unmix_borders(points, labels), margins, scores)
 
     def maps(self, labels: Array, margins: Array, scores: Scores) -> Maps:
-        # Ordinary pixels get exactly 0, which keeps the file small.
-        oddness = (scores.misfits.reshape(labels.shape) / np.float32(self.odd_misfit) - 0.25) * (
-            ODD_LEVEL / 0.75
+        maps = Maps(labels, np.empty_like(labels), np.empty_like(labels))
+        _grade(
+            labels.ravel(),
+            margins.ravel(),
+            scores.misfits,
+            self.odd_misfit,
+            maps.confidence.ravel(),
+            maps.anomaly.ravel(),
         )
-        layers = margins * np.float32(255 / FULL_CONFIDENCE_MARGIN), oddness
-        return Maps(labels, *(layer.clip(0, 255).astype(np.uint8) * (labels > 0) for layer in layers))
+        return maps
+
+
+@kernel
+def _grade(
+    labels: Array, margins: Array, misfits: Array, odd_misfit: float, confidence: Array, anomaly: Array
+) -> None:
+    """Ordinary pixels get an anomaly of exactly 0, which keeps the file small."""
+    ordinary, gain = np.float32(odd_misfit / 4), np.float32(ODD_LEVEL / (0.75 * odd_misfit))
+    for i in range(len(labels)):
+        top = np.float32(255 if labels[i] else 0)
+        confidence[i] = np.int32(min(margins[i] * np.float32(255 / FULL_CONFIDENCE_MARGIN), top))
+        anomaly[i] = np.int32(min(max((misfits[i] - ordinary) * gain, np.float32(0)), top))

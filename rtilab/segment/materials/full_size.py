@@ -63,21 +63,20 @@ def label_full_size(planes: Planes, inside: Array, describer: Describer, guide: 
     is_inland = ~classes_meet(ordinary)
     classifier, barriers = _refit(planes, describer, coarse, is_inland & (ordinary > 0), present, factor)
     leniency = _border_leniency(planes, describer, classifier, (coarse > 0) & ~is_inland, factor)
+    strictness = np.where(is_inland, 1, 1 / leniency).astype(np.float32)
     names = np.append(0, present).astype(np.uint8)
 
     def label(rows: slice, columns: slice) -> Maps:
         mask = inside[rows, columns]
         scores = classifier.score(describer.of_planes(planes, 1, rows, columns))
         evidence = scores.evidence().reshape(-1, *mask.shape)
-        near_border = ~is_inland[np.arange(rows.start, rows.stop) // factor][
-            :, np.arange(columns.start, columns.stop) // factor
-        ]
-        scores.misfits[near_border.ravel()] /= leniency
+        boxes = np.arange(rows.start, rows.stop) // factor, np.arange(columns.start, columns.stop) // factor
+        scores.misfits[:] *= strictness[boxes[0]].take(boxes[1], axis=1).ravel()
         _add_guidance(evidence, presence, barriers, rows.start, columns.start, factor)
-        labels, margins = decide(evidence, mask, rounds=2)
+        labels, margins = decide(evidence, mask, rounds=1)
         return classifier.maps(labels if names[-1] == len(present) else names[labels], margins, scores)
 
-    return label_in_tiles(planes.shape, 4, label, "Labelling")
+    return label_in_tiles(planes.shape, 2, label, "Labelling")
 
 
 def _one_pixel_of_each(planes: Planes, describer: Describer, boxes: Array, factor: int) -> Array:
