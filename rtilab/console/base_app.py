@@ -281,7 +281,13 @@ class BaseApp(App[None]):
         else:
             self._pictures.set_classes("-only-frame" if self.map.display else "")
 
+    def offers(self, action: str) -> bool:
+        """Whether the action is of any use with this kind of object."""
+        return True
+
     def action_help(self) -> None:
-        described = [key for key in Binding.make_bindings(self.BINDINGS) if key.tooltip]
+        described = [
+            key for key in Binding.make_bindings(self.BINDINGS) if key.tooltip and self.offers(key.action)
+        ]
         keys = {key.tooltip: self.get_key_display(key) for key in reversed(described)}
         self.push_screen(Help([(key, meaning) for meaning, key in reversed(keys.items())]))

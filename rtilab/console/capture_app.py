@@ -102,9 +102,10 @@ class CaptureApp(BaseApp):
         self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action in SEGMENTING:
-            return self.plan.segment
-        return action not in ALLOWED or self.state in ALLOWED[action]
+        return self.offers(action) and (action not in ALLOWED or self.state in ALLOWED[action])
+
+    def offers(self, action: str) -> bool:
+        return self.plan.segment or action.partition("(")[0] not in SEGMENTING
 
     def _show_options(self) -> None:
         super()._show_options()

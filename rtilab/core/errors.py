@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from pathlib import Path
+from traceback import extract_tb
 
 
 class RtilabError(Exception):
@@ -30,4 +32,5 @@ def explain(error: BaseException) -> str:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if isinstance(error, MemoryError):
         return "out of memory: close other programs or choose a smaller region"
-    return f"unexpected {type(error).__name__}: {error}"
+    places = [f" ({Path(at.filename).name}, line {at.lineno})" for at in extract_tb(error.__traceback__)[-1:]]
+    return f"unexpected {type(error).__name__}: {error}{''.join(places)}"

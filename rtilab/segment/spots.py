@@ -47,7 +47,7 @@ def find_spots(anomaly: Array, planes: Planes) -> list[Spot]:
     owners = connected(occupied)[ys // cell, xs // cell]
     sizes = np.bincount(owners)
     scores = np.bincount(owners, anomaly[ys, xs]) / ODD_LEVEL * (sizes >= FEWEST_PIXELS)
-    spots = []
+    spots: list[Spot] = []
     for owner in np.argsort(-scores, kind="stable")[: min(4 * MOST_SPOTS, np.count_nonzero(scores))]:
         rows, columns = ys[owners == owner], xs[owners == owner]
         if len(spots) == MOST_SPOTS or _is_wall(planes, rows, columns):

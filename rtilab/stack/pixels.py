@@ -63,3 +63,19 @@ def shrink(image: Array, factor: int, table: Array | None = None) -> Array:
     rows = np.ascontiguousarray(image).reshape(height, -1)
     _box_means(rows, np.zeros(0, np.float32) if table is None else table, factor, out.shape[2], out)
     return out if image.ndim == 3 else out[..., 0]
+
+
+@kernel
+def _look_up(table: Array, rows: Array, planes: Array) -> None:
+    for y in range(len(rows)):
+        for channel in range(3):
+            row, plane = rows[y], planes[channel, y]
+            for x in range(len(plane)):
+                plane[x] = table[row[np.uint64(3 * x + channel)]]
+
+
+def look_up(table: Array, rgb: Array) -> Array:
+    """`table[rgb]` for H × W × 3 values, laid out in memory a channel at a time, as analyses read it."""
+    planes = np.empty((3, *rgb.shape[:2]), table.dtype)
+    _look_up(table, np.ascontiguousarray(rgb).reshape(len(rgb), -1), planes)
+    return np.moveaxis(planes, 0, 2)

@@ -155,7 +155,11 @@ class Planes:
     def _mean_colour(self, sums: Array) -> Array:
         white = len(self.indices) * full_scale(self.info.dtype)
         if sums.dtype.kind == "u" and white < sums.size and white < 1 << 16:
-            return self._linear_of_mean(np.arange(white + 1, dtype=np.float32) / np.float32(white)).take(sums)
+            from rtilab.stack.pixels import look_up
+
+            return look_up(
+                self._linear_of_mean(np.arange(white + 1, dtype=np.float32) / np.float32(white)), sums
+            )
         return self._linear_of_mean(sums.astype(np.float32) / np.float32(white))
 
     def _linear_of_mean(self, mean: Array) -> Array:

@@ -15,6 +15,7 @@ from rtilab.core.arrays import Array
 from rtilab.core.documents import Document
 from rtilab.core.jit import kernel
 from rtilab.segment.materials.finish import HALF_ANGLES, finish_features, paint_effect
+from rtilab.segment.materials.logarithms import take_logarithms
 from rtilab.stack.lights import Lights, angles
 from rtilab.stack.planes import ALL, Planes, Raster
 
@@ -105,20 +106,6 @@ def _sorted_levels(
                     level[i] += source[i] * share
 
 
-@kernel
-def _take_logarithms(values: Array, floor: float) -> None:
-    """log(max(value, 0) + floor) in place, to 1e-5. From the bits, it vectorises, which libm's does not."""
-    for i in range(len(values)):
-        bits = np.float32(max(values[i], np.float32(0)) + np.float32(floor)).view(np.int32)
-        exponent = np.float32(np.int32(bits >> 23) - np.int32(127))
-        above_one = np.float32(np.int32(bits & 0x7FFFFF)) * np.float32(2.0**-23)
-        # log(1 + x) = 2 artanh(x / (2 + x))
-        t = above_one / (np.float32(2) + above_one)
-        s = t * t
-        series = np.float32(2) + s * (np.float32(2 / 3) + s * (np.float32(2 / 5) + s * np.float32(0.3127)))
-        values[i] = exponent * np.float32(0.6931472) + t * series
-
-
 class Describer:
     """Turns pixels into D × (their shape) features."""
 
@@ -163,8 +150,8 @@ class Describer:
         flat = np.ascontiguousarray(values).reshape(len(values), -1)
         _sorted_levels(flat, table, self._order, scales, self._swaps, self._groups, features)
         if colour is not None:
-            features[levels:] = colour.reshape(-1, 3).T
-        _take_logarithms(features.reshape(-1), self.recipe.floor)
+            features[levels:] = np.moveaxis(colour, 2, 0).reshape(3, -1)
+        take_logarithms(features.reshape(-1), self.recipe.floor)
         if colour is not None:
             red, green, blue = features[levels:]
             red -= green

@@ -6,6 +6,7 @@ import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.core.jit import kernel
+from rtilab.segment.materials.logarithms import take_logarithms
 from rtilab.segment.materials.metric import DEPTH
 from rtilab.segment.materials.neighbours import means_and_covariances, moments_by_key
 
@@ -81,7 +82,8 @@ class Scores:
 
     def evidence(self) -> Array:
         """K × P log-likelihoods of the classes, less a constant."""
-        likelihoods: Array = np.log(self.costs)
+        likelihoods = self.costs.copy()
+        take_logarithms(likelihoods.reshape(-1), 0.0)
         likelihoods *= np.float32(-POWER)
         return likelihoods
 
