@@ -16,6 +16,7 @@ from rtilab.stack.region import Region
 from rtilab.stack.stack import Stack
 
 ALL = slice(None)
+EARLY_BYTES = 600 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +58,15 @@ class Planes:
     def read(cls, stack: Stack, region: Region, *, colour: bool) -> "Planes":
         """Decode a stack. Leaving out `colour` is about a third quicker."""
         planes = cls(stack.info, stack.lights, region, colour=colour)
-        thread_map(
-            lambda i: planes.add(i, stack.read(i, grey=not colour)), range(len(stack)), "Reading frames"
-        )
+        # Adding a colour frame needs Numba, which takes a while to load. A few are decoded meanwhile.
+        frame_bytes = 3 * stack.info.width * stack.info.height * stack.info.dtype.itemsize
+        early = range(min(len(stack), EARLY_BYTES // frame_bytes) if planes.has_colour else 0)
+        decoded = dict(zip(early, thread_map(stack.read, early, "Reading frames"), strict=True))
+
+        def add(index: int) -> None:
+            planes.add(index, decoded.pop(index) if index in early else stack.read(index, grey=not colour))
+
+        thread_map(add, range(len(stack)), "Reading frames")
         return planes
 
     @property
