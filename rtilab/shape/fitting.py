@@ -8,8 +8,8 @@ shadows, and whatever else the model misses, are weighted down. Priors settle wh
 
 Values are divided by each pixel's mean, so the constants hold at any exposure. Pixels are fitted a tile at a
 time. Inner loops run along the tile and are kept short, so that they compile to SIMD and overlap; a pixel's
-result never depends on the rest of its tile. Most pixels settle in a step or two, so those that need more are
-gathered in a second tile, which keeps the lanes full.
+result depends on the rest of its tile only in its rounding. Most pixels settle in a step or two, so those
+that need more are gathered in a second tile, which keeps the lanes full.
 """
 
 from typing import Any
