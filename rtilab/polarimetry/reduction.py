@@ -5,7 +5,6 @@ from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
@@ -38,8 +37,7 @@ def weigh_frames(frames: Sequence[Array] | Array, weights: Array, out: Array, *,
         for rows in bands:
             weigh(rows)
     else:
-        with threadpool_limits(1):
-            thread_map(weigh, bands)
+        thread_map(weigh, bands)
 
 
 def reduce_frames(frames: Sequence[Array] | Array, angles: ArrayLike, optics: Optics | None = None) -> Array:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
@@ -84,8 +83,7 @@ class Relightable:
                 total = to_display(encoding.to_linear(total / 255) @ encoding.primaries)
             picture[rows] = (total.clip(0, 255) + 0.5).reshape(-1, self.width, 3)
 
-        with threadpool_limits(1):
-            thread_map(paint, row_bands(self.height, self.width, 1 << 15), "Rendering")
+        thread_map(paint, row_bands(self.height, self.width, 1 << 15), "Rendering")
         return picture
 
 
