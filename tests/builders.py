@@ -1,5 +1,7 @@
 """Small rigs and stacks for tests."""
 
+import io
+
 import numpy as np
 import tifffile
 
@@ -51,3 +53,27 @@ def rendered_stack(folder, scene="coin", directions=None, size=(160, 128), seed=
     frames = [renderer.render(light) + rng.normal(0, 0.002, (*scene.labels.shape, 3)) for light in directions]
     write_stack(folder, [(frame.clip(0, 1) * 65535).astype("u2") for frame in frames], directions)
     return scene
+
+
+BLACK, WHITE = 512, 16383
+XYZ_TO_SRGB = [3.2406, -1.5372, -0.4986, -0.9689, 1.8758, 0.0415, 0.0557, -0.2040, 1.0570]
+
+
+def dng(linear, *tags):
+    """A Bayer mosaic of linear RGB, from a sensor with sRGB's primaries."""
+    rows, columns = np.indices(linear.shape[:2])
+    mosaic = linear[rows, columns, rows % 2 + columns % 2].clip(0, 1) * (WHITE - BLACK) + BLACK
+    matrix = [part for value in XYZ_TO_SRGB for part in (round(value * 10000), 10000)]
+    tags = [
+        (33421, "H", 2, (2, 2)),
+        (33422, "B", 4, (0, 1, 1, 2)),
+        (50706, "B", 4, (1, 4, 0, 0)),
+        (50708, "s", 0, "Test camera"),
+        (50714, "H", 1, BLACK),
+        (50717, "H", 1, WHITE),
+        (50721, "2i", 9, matrix),
+        (50778, "H", 1, 21),
+        *tags,
+    ]
+    tifffile.imwrite(file := io.BytesIO(), mosaic.round().astype("u2"), photometric="cfa", extratags=tags)
+    return file.getvalue()

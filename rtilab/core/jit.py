@@ -1,44 +1,46 @@
-"""How hot loops are compiled.
+"""Mark hot loops for compiling.
 
 Kernels are serial and release the GIL; `thread_map` runs them on tiles. Numba's own thread pool is
 avoided because its default backend aborts when two Python threads enter it.
 
 Numba's cache only notices changes to a kernel's own file: keep a kernel and those it calls together.
+
+Keeping the lesser of two floats in place compiles to a masked store, which AMD processors do very slowly. So
+kernels write it elsewhere, or compare the bits of positive floats as integers, which order the same.
 """
 
+import threading
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
-import numba.np.linalg
-from numba.core import event
-
-from rtilab.core.progress import announce
-
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Everything in fastmath except the promise that no value is NaN or infinite.
-_FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+_loading = threading.Lock()
 
-# Numba's first call checks for SciPy by importing scipy.linalg, which takes longer than segmenting a small
-# stack. SciPy is one of our dependencies, so the check cannot fail.
-numba.np.linalg.ensure_blas = lambda: None
+
+class _Kernel:
+    """Numba takes long to load, so that waits for the first call, by when frames can be decoding."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._compiled: Any = None
+
+    def _dispatcher(self) -> Any:
+        with _loading:
+            if self._compiled is None:
+                from rtilab.core.compiler import compiled
+
+                self._compiled = compiled(self._function)
+        return self._compiled
+
+    def __call__(self, *arguments: Any) -> Any:
+        return (self._compiled or self._dispatcher())(*arguments)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What Numba sees when another kernel calls this one."""
+        return self._dispatcher()._numba_type_
 
 
 def kernel(function: F) -> F:
-    return cast(F, numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function))
-
-
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    announced = False
-
-    def on_start(self, _: object) -> None:
-        if not self.announced:
-            self.announced = True
-            announce("Compiling for this machine; later runs skip this.")
-
-    def on_end(self, _: object) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileNotice())
+    return cast(F, _Kernel(function))

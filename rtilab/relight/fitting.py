@@ -1,6 +1,5 @@
 """Fit a relightable image to frames. Every basis is a linear map from a pixel's frames to its planes."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +11,7 @@ from rtilab.core.threads import row_bands
 from rtilab.relight.bases import grid_directions, hsh_terms, ptm_terms
 from rtilab.relight.frames import SrgbFrames
 from rtilab.relight.interpolation import frame_weights, is_one_ring
+from rtilab.relight.kernels import mix, split_luminance
 from rtilab.relight.model import Basis, Coding, Relightable
 from rtilab.stack.lights import angles
 from rtilab.stack.region import Region
@@ -43,24 +43,11 @@ def read_and_fit(stack: Stack, region: Region, basis: Basis = "bilinear", factor
     """Decode a region, shrunk by `factor`, and fit it."""
     if (count := len(np.unique(stack.lights.directions.round(3), axis=0))) < 3:
         raise RtilabError(f"{stack.path}: relighting needs at least 3 different lights, not {count}")
-    with ThreadPoolExecutor(1) as pool:
-        # Loading Numba keeps one core busy for half a second, which the other can spend decoding.
-        loading = pool.submit(_load_kernel)
-        frames = SrgbFrames.read(stack, region, factor)
-        loading.result()
-    return fit(frames, basis)
-
-
-def _load_kernel() -> None:
-    from rtilab.relight.kernels import mix
-
-    mix(np.zeros((3, 1, 1, 3), np.uint8), np.eye(3), np.zeros(3))
+    return fit(SrgbFrames.read(stack, region, factor), basis)
 
 
 def fit(frames: SrgbFrames, basis: Basis = "bilinear") -> Relightable:
     """The planes are computed from `frames` when they are asked for."""
-    from rtilab.relight.kernels import mix
-
     lamps, nodes = frames.stack.lights.directions, grid_directions(GRID_SIDE)
     few = frames.sample[:, :: 1 + frames.sample.shape[1] // _STATISTICS_PIXELS]
     table = ranges = None
@@ -99,8 +86,6 @@ def fit(frames: SrgbFrames, basis: Basis = "bilinear") -> Relightable:
 
 def as_lrgb(ptm: Relightable, lamps: Array) -> Relightable:
     """One colour for each pixel of an RGB PTM, and a polynomial of luminance."""
-    from rtilab.relight.kernels import split_luminance
-
     scale, bias = ptm.coding.scale[::3], ptm.coding.bias[::3]
     zeros, to_mean = np.float32(255) * bias.astype("f4"), (ptm_terms(lamps).mean(0) * scale).astype("f4")
 

@@ -5,10 +5,12 @@ import math
 import numpy as np
 
 from rtilab.core.arrays import Array
-from rtilab.core.threads import thread_map
+from rtilab.relight.kernels import change_primaries, look_up
 from rtilab.stack.encoding import SRGB, Encoding, to_display
 from rtilab.stack.frame_store import FrameStore, memory_budget
 from rtilab.stack.pictures import as_rgb
+from rtilab.stack.pixels import load_kernels, shrink
+from rtilab.stack.reading import read_frames
 from rtilab.stack.region import Region
 from rtilab.stack.stack import Stack
 
@@ -33,17 +35,18 @@ class SrgbFrames:
     def read(cls, stack: Stack, region: Region, factor: int = 1) -> "SrgbFrames":
         # Little else is held during an export, so the frames may take more than an analysis gives them.
         frames = cls(stack, region, factor, memory_budget() * 4 // 3)
-        thread_map(lambda index: frames.add(index, stack.read(index)), range(len(stack)), "Reading frames")
+        read_frames(stack, frames.add, load_kernels)
         return frames
 
-    def add(self, index: int, frame: Array) -> None:
-        """Take a whole frame's stored values."""
+    def add(self, index: int, frame: Array) -> bool:
+        """Take a whole frame's stored values. Returns whether this very array is now held."""
+        given = frame
         if frame.shape[:2] != (self.region.height, self.region.width):
             frame = frame[self.region.slices]
         gain = float(self.stack.lights.strengths[index])
         picture = as_rgb(_as_srgb(frame, self.stack.info.encoding, gain, self.factor))
         self.sample[index] = picture[:: self._step, :: self._step].reshape(-1, 3)
-        self._store.put(index, picture)
+        return self._store.put(index, picture) and picture is given
 
     def block(self, rows: slice) -> Array:
         """N × rows × W × 3."""
@@ -54,9 +57,6 @@ def _as_srgb(frame: Array, encoding: Encoding, gain: float, factor: int) -> Arra
     has_own_primaries = frame.ndim == 3 and not np.array_equal(encoding.primaries, np.eye(3))
     if frame.dtype == np.uint8 and encoding == SRGB and gain == factor == 1:
         return frame
-    from rtilab.relight.kernels import change_primaries, look_up
-    from rtilab.stack.pixels import shrink
-
     table = encoding.table(frame.dtype)
     if factor > 1 or frame.dtype.kind == "f":
         linear = shrink(frame, factor, table) if table.size else shrink(encoding.to_linear(frame), factor)

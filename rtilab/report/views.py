@@ -31,7 +31,8 @@ class Views:
         return _TappedStack(**same, views=self)
 
     def add(self, index: int, frame: Array) -> None:
-        self.frames.add(index, frame)
+        # Its array may be decoded into again, and a view is never held.
+        self.frames.add(index, frame.view())
         self._samples.add(index, frame)
 
     def normal_map(self) -> Array:
@@ -58,8 +59,8 @@ class Views:
 class _TappedStack(Stack):
     views: Views
 
-    def read(self, index: int, *, grey: bool = False) -> Array:
-        frame = super().read(index, grey=grey)
+    def read(self, index: int, *, grey: bool = False, spare: Array | None = None) -> Array:
+        frame = super().read(index, grey=grey, spare=spare)
         # A JPEG's own grey differs slightly from its colours', and the classes must be those of `segment`.
         self.views.add(index, super().read(index) if grey and self.info.is_colour else frame)
         return frame

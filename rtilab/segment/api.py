@@ -13,6 +13,7 @@ from rtilab.segment.classes import describe_classes
 from rtilab.segment.methods import Labelling, check_model, load_method, needs_colour
 from rtilab.segment.naming import name_classes
 from rtilab.segment.options import Options, stored_options
+from rtilab.segment.overview import Overview
 from rtilab.segment.result import Segmentation
 from rtilab.segment.spots import find_spots
 from rtilab.stack.opening import open_stack
@@ -50,10 +51,8 @@ def segment_stack(
         check_model_path(save_model)
     if options.model:
         check_model(options.model, stack.lights, stack.info.is_colour)
-    with ThreadPoolExecutor(1) as loader:
-        loader.submit(load_method, options)
-        planes = Planes.read(stack, region, colour=needs_colour(options))
-    result = segment_planes(stack, planes, inside, options)
+    planes = Planes.read(stack, region, colour=needs_colour(options), prepare=lambda: load_method(options))
+    result = segment_planes(stack, Overview(planes), inside, options)
     if save_model is not None:
         result.save_model(save_model)
     if out is not None:
@@ -63,17 +62,18 @@ def segment_stack(
 
 def segment_planes(
     stack: Stack,
-    planes: Planes,
+    overview: Overview,
     inside: Array,
     options: Options,
     choose_colours: Callable[[Labelling], Sequence[str]] = lambda _: PALETTE,
 ) -> Segmentation:
     """The one path to a full-resolution map, for stored stacks and for captures."""
+    planes = overview.planes
     factor = factor_for_side(planes.shape, OVERLAY_SIDE)
     with serial_blas, ThreadPoolExecutor(1) as painter:
         picture = painter.submit(mean_picture, planes, factor)
         labelling, found_names = name_classes(
-            load_method(options).label(planes, inside, options), options.names
+            load_method(options).label(overview, inside, options), options.names
         )
     classes = describe_classes(
         labelling, planes.points, choose_colours(labelling), stack.scale_mm, stack.info.encoding.primaries,

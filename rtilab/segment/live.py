@@ -11,7 +11,7 @@ from rtilab.learning.label_maps import PALETTE, paint_classes
 from rtilab.segment.classes import ClassInfo, describe_classes
 from rtilab.segment.methods import Labelling, load_method
 from rtilab.segment.options import MAX_CLASSES, Options
-from rtilab.segment.sampling import overview_factor
+from rtilab.segment.overview import Overview
 from rtilab.stack.lights import Lights
 from rtilab.stack.pictures import brightened
 from rtilab.stack.planes import Planes, Raster
@@ -57,25 +57,23 @@ class LiveMap:
         region = region_in_frame(options.roi, planes.info.width, planes.info.height)
         self.planes, self.options, self._scale_mm = planes.within(region), options, scale_mm
         self.inside = options.inside(region, planes.info)
-        self.factor = overview_factor(self.planes.shape)
+        self.overview = Overview(self.planes)
+        self.factor = self.overview.factor
         self._preview = load_method(options).preview(self.planes, options)
-        self._shrunk: dict[int, Array] = {}
         self._painted: Array | None = None
         self._frames_seen = self._calm_frames = 0
 
     def continue_from(self, older: "LiveMap") -> None:
         """Keep the colours of a map of the same region."""
         if older.planes.region == self.planes.region:
-            self._painted, self._shrunk = older._painted, older._shrunk
+            self._painted, self.overview = older._painted, older.overview
 
     def update(self) -> MapUpdate | None:
         """None until there are enough frames."""
         frames, inside = self.planes.indices, self.inside[:: self.factor, :: self.factor]
         if len(frames) < FEWEST_FRAMES or not inside.any():
             return None
-        for index in set(frames) - set(self._shrunk):
-            self._shrunk[index] = self.planes.shrunk(index, self.factor)
-        signals = np.stack([self._shrunk[index] for index in frames])
+        signals = self.overview.signals()
         # The mean colour is already free of noise, so a few pixels of each box will do.
         step = max(step for step in range(1, self.factor // 3 + 2) if self.factor % step == 0)
         colour = self.planes.colour(self.factor // step, slice(None, None, step), slice(None, None, step))

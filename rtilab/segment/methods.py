@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol, cast
 
 from rtilab.core.arrays import Array
 from rtilab.segment.options import Options
+from rtilab.segment.overview import Overview
 from rtilab.stack.lights import Lights
 from rtilab.stack.planes import Planes, Raster
 
@@ -45,8 +46,8 @@ class Method(Protocol):
     def prepare(self) -> None:
         """Load libraries and kernels. Runs while the frames are being decoded."""
 
-    def label(self, planes: Planes, inside: Array, options: Options) -> Labelling:
-        """Fit afresh and label every pixel that is `inside`."""
+    def label(self, overview: Overview, inside: Array, options: Options) -> Labelling:
+        """Fit afresh and label every pixel of the overview's planes that is `inside`."""
 
     def preview(self, planes: Planes, options: Options) -> Preview:
         """Start a map that follows the frames as they arrive."""

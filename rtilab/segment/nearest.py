@@ -22,7 +22,7 @@ def _nearest(features: Array, prototypes: Array, winners: Array) -> None:
     weights = np.zeros((len(prototypes), padded), np.float32)
     tile = np.zeros((padded, _TILE), np.float32)
     score, best = np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)
-    winner = np.zeros(_TILE, np.int32)
+    better, winner = np.empty(_TILE, np.float32), np.zeros(_TILE, np.int32)
     for unit in range(len(prototypes)):
         for d in range(depth):
             weights[unit, d] = prototypes[unit, d]
@@ -32,7 +32,7 @@ def _nearest(features: Array, prototypes: Array, winners: Array) -> None:
             source, target = features[d, start : start + size], tile[d]
             for i in range(size):
                 target[i] = source[i]
-        best[:] = np.inf
+        best[:], winner[:] = np.inf, 0
         for unit in range(len(prototypes)):
             score[:] = halves[unit]
             for d in range(0, padded, 4):
@@ -46,9 +46,9 @@ def _nearest(features: Array, prototypes: Array, winners: Array) -> None:
                 for i in range(_TILE):
                     score[i] -= w0 * x0[i] + w1 * x1[i] + w2 * x2[i] + w3 * x3[i]
             for i in range(_TILE):
-                closer = score[i] < best[i]
-                best[i] = score[i] if closer else best[i]
-                winner[i] = np.int32(unit) if closer else winner[i]
+                winner[i] = max(winner[i], np.int32(unit) if score[i] < best[i] else np.int32(0))
+                better[i] = min(score[i], best[i])
+            best, better = better, best
         out = winners[start : start + size]
         for i in range(size):
             out[i] = winner[i]
@@ -72,7 +72,7 @@ def label_tiles(planes: Planes, inside: Array, classify: Callable[[Array], Array
     labels = np.zeros(planes.shape, np.uint8)
 
     def label_band(rows: slice) -> None:
-        np.multiply(classify(planes.block(rows)) + 1, inside[rows], out=labels[rows], casting="unsafe")
+        np.multiply(classify(planes.block(rows)).astype(np.uint8) + 1, inside[rows], out=labels[rows])
 
-    thread_map(label_band, row_bands(*planes.shape), "Labelling")
+    thread_map(label_band, row_bands(*planes.shape, pixels=1 << 18), "Labelling")
     return labels

@@ -13,6 +13,7 @@ from rtilab.segment.batch_som import OnlineSom
 from rtilab.segment.methods import Labelling, Preview
 from rtilab.segment.nearest import label_tiles, load_kernel, nearest
 from rtilab.segment.options import Options
+from rtilab.segment.overview import Overview
 from rtilab.segment.paper import UnitsAsClasses, class_count
 from rtilab.segment.sampling import sample_pixels
 from rtilab.stack.planes import Planes
@@ -42,7 +43,8 @@ def deviation(signals: Array) -> Array:
     return _deviations(np.ascontiguousarray(signals).reshape(len(signals), -1)).reshape(1, *signals.shape[1:])
 
 
-def label(planes: Planes, inside: Array, options: Options) -> Labelling:
+def label(overview: Overview, inside: Array, options: Options) -> Labelling:
+    planes = overview.planes
     sample = deviation(planes.at(*sample_pixels(inside, 30_000, options.seed))).T
     count = min(class_count(options), len(sample))
     # One thread keeps the sums in one order. A flat image has fewer values than classes, which is no fault.

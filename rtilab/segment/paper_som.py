@@ -8,6 +8,7 @@ from rtilab.segment.batch_som import OnlineSom, grid_for
 from rtilab.segment.methods import Labelling, Preview
 from rtilab.segment.nearest import label_tiles, load_kernel, nearest
 from rtilab.segment.options import Options
+from rtilab.segment.overview import Overview
 from rtilab.segment.paper import UnitsAsClasses, class_count
 from rtilab.segment.sampling import sample_pixels
 from rtilab.stack.planes import Planes
@@ -18,7 +19,8 @@ SIGMA = 0.7
 prepare = load_kernel
 
 
-def label(planes: Planes, inside: Array, options: Options) -> Labelling:
+def label(overview: Overview, inside: Array, options: Options) -> Labelling:
+    planes = overview.planes
     count = class_count(options)
     steps = STEPS_PER_UNIT * max(count, 4)
     signals = planes.at(*sample_pixels(inside, steps, options.seed)).T.astype(float)

@@ -1,18 +1,8 @@
-"""Small stand-ins for a large picture: an overview, or a seeded sample of its pixels."""
-
-import math
+"""A seeded sample of a picture's pixels."""
 
 import numpy as np
 
 from rtilab.core.arrays import Array
-
-OVERVIEW_PIXELS = 110_000
-
-
-def overview_factor(shape: tuple[int, int]) -> int:
-    """From 4 up it is even, so that the overview can be made from a picture twice as sharp."""
-    factor = math.ceil(math.sqrt(shape[0] * shape[1] / OVERVIEW_PIXELS))
-    return factor + factor % 2 if factor >= 4 else factor
 
 
 def sample_pixels(inside: Array, count: int, seed: int = 0) -> tuple[Array, Array]:

@@ -16,6 +16,7 @@ from rtilab.segment.api import segment_planes, segment_stack
 from rtilab.segment.live import LiveMap, MapUpdate
 from rtilab.segment.methods import load_method, needs_colour
 from rtilab.segment.options import Options
+from rtilab.segment.overview import Overview
 from rtilab.segment.result import Segmentation
 from rtilab.stack.frame_preview import FramePreview, preview_frame
 from rtilab.stack.lights import Lights
@@ -202,8 +203,8 @@ class LiveSegmenter:
         if self._planes is None or len(self._planes.indices) != len(stack):
             return segment_stack(stack, **dict(self.options))
         live = self._live_map(self._planes)
-        planes = live.planes
+        overview = live.overview
         # A JPEG decoded straight to grey can differ by one level from its colour planes made grey.
-        if planes.has_colour and not needs_colour(live.options):
-            planes = Planes.read(stack, planes.region, colour=False)
-        return segment_planes(stack, planes, live.inside, live.options, live.colours_for)
+        if live.planes.has_colour and not needs_colour(live.options):
+            overview = Overview(Planes.read(stack, live.planes.region, colour=False))
+        return segment_planes(stack, overview, live.inside, live.options, live.colours_for)

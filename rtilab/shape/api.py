@@ -1,16 +1,15 @@
 """Normals and heights of a stack."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike, check_output_folder
-from rtilab.core.threads import thread_map
 from rtilab.shape.heights import HeightMap, check_height_file
 from rtilab.shape.integrate import integrate
 from rtilab.shape.lamp_distance import FrameSamples
@@ -19,6 +18,7 @@ from rtilab.shape.solver import solve
 from rtilab.stack.illumination import Illumination
 from rtilab.stack.opening import open_stack
 from rtilab.stack.planes import Planes
+from rtilab.stack.reading import read_frames
 from rtilab.stack.region import RegionLike, read_mask, region_in_frame
 from rtilab.stack.stack import Stack
 
@@ -55,10 +55,7 @@ def compute_normals(
         check_output_folder(out)
 
     planes = Planes(stack.info, stack.lights, region, colour=colour)
-    with ThreadPoolExecutor(1) as loader:
-        # The first call loads the compiled solver.
-        loader.submit(solve, np.ones((3, 1)), np.eye(3))
-        samples = _read_frames(stack, planes)
+    samples = _read_frames(stack, planes)
     illumination = samples.with_distances(known) if dome_radius is None else known
     distance = None if illumination.distances is None else round(float(illumination.distances.mean()), 3)
     lamps, notes = "distant" if distance is None else "given", stack.notes
@@ -135,9 +132,9 @@ def _known_illumination(stack: Stack, dome_radius: float | None) -> Illumination
 def _read_frames(stack: Stack, planes: Planes) -> FrameSamples:
     samples = FrameSamples(stack)
 
-    def read(index: int) -> None:
-        planes.add(index, frame := stack.read(index, grey=not planes.has_colour))
+    def take(index: int, frame: Array) -> bool:
         samples.add(index, frame)
+        return planes.add(index, frame)
 
-    thread_map(read, range(len(stack)), "Reading frames")
+    read_frames(stack, take, lambda: solve(np.ones((3, 1)), np.eye(3)), grey=not planes.has_colour)
     return samples

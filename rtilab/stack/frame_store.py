@@ -39,19 +39,21 @@ class FrameStore:
         with self._lock:
             return sorted([*self._held, *self._offsets])
 
-    def put(self, index: int, frame: Array) -> None:
-        # A view would keep the whole of an uncropped frame alive.
-        frame = frame if frame.flags.owndata and frame.flags.c_contiguous else frame.copy()
+    def put(self, index: int, frame: Array) -> bool:
+        """Returns whether this very array is now held, and must not be written to."""
+        given, frame = frame, np.ascontiguousarray(frame)
         with self._lock:
             if index in self._held or (index not in self._offsets and len(self._held) < self._capacity):
-                self._held[index] = frame
-                return
+                # A view would keep the whole of an uncropped frame alive.
+                self._held[index] = frame if frame.flags.owndata else frame.copy()
+                return self._held[index] is given
             file = self._spill_file()
             offset = self._offsets.get(index, len(self._offsets) * self._frame_bytes)
             file.seek(offset)
             file.write(frame.data.cast("B"))
             file.flush()
             self._offsets[index] = offset
+        return False
 
     def _spill_file(self) -> IO[bytes]:
         """An unnamed file, so that a crash leaves nothing. The temp folder may itself be memory."""

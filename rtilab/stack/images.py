@@ -15,6 +15,7 @@ import numpy as np
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.stack.encoding import LINEAR, SRGB, Encoding, gamma_encoding, profile_encoding
+from rtilab.stack.pixels import to_grey
 from rtilab.stack.raw import DEVELOPED, develop, is_raw, raw_layout
 
 if TYPE_CHECKING:
@@ -116,22 +117,22 @@ def _inspect_tiff(path: Path) -> ImageInfo:
         return ImageInfo(page.imagewidth, page.imagelength, page.samplesperpixel >= 3, dtype, encoding)
 
 
-def read_image(path: Path, *, grey: bool = False) -> Array:
-    """Stored values as H × W or H × W × 3, in uint8, uint16 or float32. Alpha is dropped."""
+def read_image(path: Path, *, grey: bool = False, spare: Array | None = None) -> Array:
+    """Stored values as H × W or H × W × 3, in uint8, uint16 or float32. Alpha is dropped.
+
+    `spare` is what this returned for a file of the same layout, and may be overwritten.
+    """
     with _opened(path) as kind:
         if kind == "jpeg":
-            image = imagecodecs.jpeg8_decode(path.read_bytes(), outcolorspace="GRAYSCALE" if grey else None)
+            space = "GRAYSCALE" if grey else None
+            image = imagecodecs.jpeg8_decode(path.read_bytes(), outcolorspace=space, out=spare)
         elif kind == "raw":
             image = develop(path)
         else:
             image = imagecodecs.png_decode(path.read_bytes()) if kind == "png" else _read_tiff(path)
     if image.ndim == 3:
         image = np.ascontiguousarray(image[..., :3] if image.shape[2] >= 3 else image[..., 0])
-    if grey and image.ndim == 3:
-        from rtilab.stack.pixels import to_grey
-
-        return to_grey(image)
-    return image
+    return to_grey(image) if grey and image.ndim == 3 else image
 
 
 def read_reduced(path: Path, side: int) -> Array:

@@ -23,37 +23,71 @@ def _weigh_channels(rgb: Array, rounding: float, grey: Array) -> None:
         )
 
 
-def to_grey(rgb: Array, out: Array | None = None) -> Array:
-    grey = np.empty(rgb.shape[:2], rgb.dtype) if out is None else out
-    _weigh_channels(rgb.ravel(), 0.5 if rgb.dtype.kind == "u" else 0.0, grey.ravel())
+@kernel
+def _weigh_and_add(rgb: Array, rounding: float, grey: Array, sums: Array) -> None:
+    # In short runs, the values are still in the cache when they are read the second time.
+    for start in range(0, grey.size, 2048):
+        run, totals = rgb[3 * start : 3 * (start + 2048)], sums[3 * start :]
+        for i in range(len(run)):
+            totals[i] += run[i]
+        _weigh_channels(run, rounding, grey[start : start + 2048])
+
+
+def _rounding(image: Array) -> float:
+    return 0.5 if image.dtype.kind == "u" else 0.0
+
+
+def to_grey(rgb: Array) -> Array:
+    grey = np.empty(rgb.shape[:2], rgb.dtype)
+    _weigh_channels(rgb.ravel(), _rounding(rgb), grey.ravel())
     return grey
 
 
+def to_grey_and_add(rgb: Array, grey: Array, sums: Array) -> None:
+    """Write the grey of `rgb`, and add its values to `sums`. Both must be contiguous."""
+    _weigh_and_add(rgb.ravel(), _rounding(rgb), grey.ravel(), sums.ravel())
+
+
+def load_kernels() -> None:
+    """The first call of any kernel loads Numba, which takes a while even for cached code."""
+    to_grey(np.zeros((1, 1, 3), np.uint8))
+
+
 @kernel
-def _box_means(rows: Array, table: Array, factor: int, channels: int, out: Array) -> None:
-    height, length = rows.shape
-    width = length // channels
-    sums = np.empty(length, np.float32)
-    for y in range(out.shape[0]):
-        top, bottom = y * factor, min((y + 1) * factor, height)
-        sums[:] = 0
-        for row in range(top, bottom, 2):
-            # Two rows a pass halves the writes. A last odd row is paired with itself at half weight.
-            one, two = rows[row], rows[min(row + 1, bottom - 1)]
-            weight = np.float32(1 if row + 1 < bottom else 0.5)
-            if table.size:
-                for i in range(length):
-                    sums[i] += weight * (table[np.uint16(one[i])] + table[np.uint16(two[i])])
-            else:
-                for i in range(length):
-                    sums[i] += weight * (np.float32(one[i]) + np.float32(two[i]))
-        for x in range(out.shape[1]):
-            left, right = x * factor, min((x + 1) * factor, width)
-            for channel in range(channels):
-                total = np.float32(0)
-                for column in range(left, right):
-                    total += sums[column * channels + channel]
-                out[y, x, channel] = total / ((bottom - top) * (right - left))
+def _add_rows(rows: Array, table: Array, sums: Array) -> None:
+    """Four rows a pass, while they last, which spares most of the writes."""
+    length, first = rows.shape[1], len(rows) % 4 if table.size else len(rows)
+    for y in range(first):
+        row = rows[y]
+        if table.size:
+            for i in range(length):
+                sums[i] += table[np.uint16(row[i])]
+        else:
+            for i in range(length):
+                sums[i] += np.float32(row[i])
+    for y in range(first, len(rows), 4):
+        a, b, c, d = rows[y], rows[y + 1], rows[y + 2], rows[y + 3]
+        for i in range(length):
+            upper = table[np.uint16(a[i])] + table[np.uint16(b[i])]
+            sums[i] += upper + table[np.uint16(c[i])] + table[np.uint16(d[i])]
+
+
+@kernel
+def _box_means(rows: Array, table: Array, factor: int, out: Array) -> None:
+    _, boxes, channels = out.shape
+    sums, stride = np.empty(boxes * factor * channels, np.float32), factor * channels
+    last_width = rows.shape[1] // channels - (boxes - 1) * factor
+    for y in range(len(out)):
+        band, means = rows[y * factor : (y + 1) * factor], out[y].reshape(-1)
+        share = np.float32(1 / (len(band) * factor))
+        sums[:], means[:] = 0, 0
+        _add_rows(band, table, sums)
+        for offset in range(stride):
+            channel = offset % channels
+            for x in range(boxes):
+                means[np.uint64(x * channels + channel)] += share * sums[np.uint64(x * stride + offset)]
+        for i in range(len(means) - channels, len(means)):
+            means[i] *= factor / last_width
 
 
 def shrink(image: Array, factor: int, table: Array | None = None) -> Array:
@@ -61,7 +95,7 @@ def shrink(image: Array, factor: int, table: Array | None = None) -> Array:
     height, width = image.shape[:2]
     out = np.empty((-(-height // factor), -(-width // factor), image[0, 0].size), np.float32)
     rows = np.ascontiguousarray(image).reshape(height, -1)
-    _box_means(rows, np.zeros(0, np.float32) if table is None else table, factor, out.shape[2], out)
+    _box_means(rows, np.zeros(0, np.float32) if table is None else table, factor, out)
     return out if image.ndim == 3 else out[..., 0]
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,11 +13,12 @@ from rtilab.stack.encoding import LINEAR, full_scale
 from rtilab.stack.frame_store import FrameStore
 from rtilab.stack.images import ImageInfo
 from rtilab.stack.lights import Lights
+from rtilab.stack.pixels import load_kernels, look_up, shrink, to_grey, to_grey_and_add
+from rtilab.stack.reading import read_frames
 from rtilab.stack.region import Region
 from rtilab.stack.stack import Stack
 
 ALL = slice(None)
-EARLY_BYTES = 600 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,21 +54,15 @@ class Planes:
         # Whole-number sums do not depend on the order in which frames arrive.
         total = np.float64 if is_float else np.min_scalar_type(len(lights) * int(full_scale(info.dtype)))
         self._colour_sum = np.zeros((*self.shape, 3), total) if colour and info.is_colour else None
-        self._bands = [(band, threading.Lock()) for band in row_bands(*self.shape, pixels=1 << 18)]
+        self._bands = [(band, threading.Lock()) for band in row_bands(*self.shape, pixels=1 << 20)]
 
     @classmethod
-    def read(cls, stack: Stack, region: Region, *, colour: bool) -> "Planes":
-        """Decode a stack. Leaving out `colour` is about a third quicker."""
+    def read(
+        cls, stack: Stack, region: Region, *, colour: bool, prepare: Callable[[], object] = load_kernels
+    ) -> "Planes":
+        """Decode a stack, while `prepare` runs. Leaving out `colour` is about a third quicker."""
         planes = cls(stack.info, stack.lights, region, colour=colour)
-        # Adding a colour frame needs Numba, which takes a while to load. A few are decoded meanwhile.
-        frame_bytes = 3 * stack.info.width * stack.info.height * stack.info.dtype.itemsize
-        early = range(min(len(stack), EARLY_BYTES // frame_bytes) if planes.has_colour else 0)
-        decoded = dict(zip(early, thread_map(stack.read, early, "Reading frames"), strict=True))
-
-        def add(index: int) -> None:
-            planes.add(index, decoded.pop(index) if index in early else stack.read(index, grey=not colour))
-
-        thread_map(add, range(len(stack)), "Reading frames")
+        read_frames(stack, planes.add, prepare, grey=not colour)
         return planes
 
     @property
@@ -79,6 +75,11 @@ class Planes:
         return self._store.indices
 
     @property
+    def planned(self) -> int:
+        """How many frames there will be."""
+        return len(self._all_lights)
+
+    @property
     def lights(self) -> Lights:
         return self._all_lights.pick(self.indices)
 
@@ -86,25 +87,24 @@ class Planes:
     def has_colour(self) -> bool:
         return self._colour_sum is not None
 
-    def add(self, index: int, frame: Array) -> None:
-        """Take a whole frame, once for each index."""
+    def add(self, index: int, frame: Array) -> bool:
+        """Take a whole frame, once for each index. Returns whether this very array is now held."""
+        given = frame
         if frame.shape[:2] != self._store.shape:
             frame = frame[self._stored_region.slices]
         if frame.dtype.kind == "f":
             frame = self.info.encoding.to_linear(frame)
-        if frame.ndim == 2:
-            self._store.put(index, frame)
-            return
-        from rtilab.stack.pixels import to_grey
+        if frame.ndim == 3:
+            frame = to_grey(frame) if self._colour_sum is None else self._grey_of_summed(frame)
+        return self._store.put(index, frame) and frame is given
 
-        # Band by band, the frame is still in the cache when it is read the second time.
+    def _grey_of_summed(self, frame: Array) -> Array:
+        assert self._colour_sum is not None
         grey = np.empty(frame.shape[:2], frame.dtype)
         for band, lock in self._bands:
-            to_grey(frame[band], grey[band])
-            if self._colour_sum is not None:
-                with lock:
-                    self._colour_sum[band] += frame[band]
-        self._store.put(index, grey)
+            with lock:
+                to_grey_and_add(frame[band], grey[band], self._colour_sum[band])
+        return grey
 
     def within(self, region: Region) -> "Planes":
         """A view of a smaller region of the frame."""
@@ -144,8 +144,6 @@ class Planes:
 
     def shrunk(self, index: int, factor: int, rows: slice = ALL, columns: slice = ALL) -> Array:
         """One frame in linear light, averaged over boxes of `factor` pixels a side."""
-        from rtilab.stack.pixels import shrink
-
         means = shrink(self.plane(index, rows, columns), factor, self.table)
         means /= np.float32(self._all_lights.strengths[index])
         return means
@@ -154,16 +152,12 @@ class Planes:
         """The mean photograph in linear light. It averages stored values, which plays down highlights."""
         if self._colour_sum is None:
             return None
-        from rtilab.stack.pixels import shrink
-
         sums = self._colour_sum[self._window(rows, columns)]
         return self._mean_colour(sums if factor == 1 else shrink(sums, factor))
 
     def _mean_colour(self, sums: Array) -> Array:
         white = len(self.indices) * full_scale(self.info.dtype)
         if sums.dtype.kind == "u" and white < sums.size and white < 1 << 16:
-            from rtilab.stack.pixels import look_up
-
             return look_up(
                 self._linear_of_mean(np.arange(white + 1, dtype=np.float32) / np.float32(white)), sums
             )

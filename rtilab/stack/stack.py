@@ -13,6 +13,7 @@ from rtilab.stack.ambient import without_ambient
 from rtilab.stack.encoding import Encoding
 from rtilab.stack.images import ImageInfo, inspect_image, read_image
 from rtilab.stack.lights import Lights
+from rtilab.stack.pixels import to_grey
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +36,13 @@ class Stack:
     def __len__(self) -> int:
         return len(self.frames)
 
-    def read(self, index: int, *, grey: bool = False) -> Array:
-        """One frame's stored values; `info.encoding.to_linear` turns them into light."""
-        if self.ambient is None:
-            return read_image(self.frames[index], grey=grey)
-        from rtilab.stack.pixels import to_grey
+    def read(self, index: int, *, grey: bool = False, spare: Array | None = None) -> Array:
+        """One frame's stored values; `info.encoding.to_linear` turns them into light.
 
+        `spare` is a frame read earlier in the same way, which may be overwritten.
+        """
+        if self.ambient is None:
+            return read_image(self.frames[index], grey=grey, spare=spare)
         frame = without_ambient(read_image(self.frames[index]), self._ambient_values, self.info.encoding)
         return to_grey(frame) if grey and frame.ndim == 3 else frame
 

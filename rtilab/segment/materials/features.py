@@ -81,6 +81,7 @@ def _sorted_levels(
     values: Array, table: Array, order: Array, scales: Array, swaps: Array, groups: Array, out: Array
 ) -> None:
     tile = np.zeros((len(order), _TILE), np.float32)
+    bits = tile.view(np.int32)
     for start in range(0, values.shape[1], _TILE):
         size = min(_TILE, values.shape[1] - start)
         for slot in range(len(order)):
@@ -92,18 +93,20 @@ def _sorted_levels(
                 for i in range(size):
                     target[i] = source[i] * scale
         for swap in range(len(swaps)):
-            low, high = tile[swaps[swap, 0]], tile[swaps[swap, 1]]
+            low, high = bits[swaps[swap, 0]], bits[swaps[swap, 1]]
             for i in range(_TILE):
                 a, b = low[i], high[i]
-                low[i], high[i] = a if a < b else b, b if a < b else a
+                low[i], high[i] = min(a, b), max(a, b)
         for group in range(len(groups)):
             level = out[group, start : start + size]
             share = np.float32(1 / (groups[group, 1] - groups[group, 0]))
-            level[:] = 0
-            for slot in range(groups[group, 0], groups[group, 1]):
+            first = tile[groups[group, 0]]
+            for slot in range(groups[group, 0] + 1, groups[group, 1]):
                 source = tile[slot]
-                for i in range(size):
-                    level[i] += source[i] * share
+                for i in range(_TILE):
+                    first[i] += source[i]
+            for i in range(size):
+                level[i] = first[i] * share
 
 
 class Describer:

@@ -17,13 +17,11 @@ from rtilab.segment.materials.features import Describer
 from rtilab.segment.materials.neighbours import thinned
 from rtilab.segment.materials.survey import Survey
 from rtilab.segment.options import Options
-from rtilab.segment.sampling import OVERVIEW_PIXELS, overview_factor
-from rtilab.stack.pixels import shrink
-from rtilab.stack.planes import Planes, Raster
+from rtilab.segment.overview import OVERVIEW_PIXELS, Overview
+from rtilab.stack.planes import Planes
 
 LEVEL_STEP = 4
 PATCHES, PATCH_SIDE = 9, 112
-MOST_SHARP_FRAMES = 64
 
 
 def shrunk_mask(inside: Array, factor: int) -> Array:
@@ -52,13 +50,13 @@ class Level:
 
 
 def best_level(
-    planes: Planes, inside: Array, describer: Describer, overview: Survey, options: Options
+    overview: Overview, inside: Array, describer: Describer, survey: Survey, options: Options
 ) -> Level:
     def discover(factor: int, survey: Survey) -> Level:
         return Level(factor, survey, MaterialMap(survey.inside, options.classes, options.seed).update(survey))
 
-    factor = overview_factor(planes.shape)
-    best = first = discover(factor, overview)
+    planes, factor = overview.planes, overview.factor
+    best = first = discover(factor, survey)
     while factor > 1 and options.classes != 1 and not best.found.grouping.is_resolved:
         factor = math.ceil(factor / LEVEL_STEP) if factor > 1.5 * LEVEL_STEP else 1
         patches = _patches(planes, inside, describer, factor, _places(first))
@@ -92,20 +90,3 @@ def _patches(planes: Planes, inside: Array, describer: Describer, factor: int, p
         )
 
     return Survey.side_by_side(thread_map(cut, places[:1] if fits_whole else places))
-
-
-def overview_rasters(planes: Planes) -> tuple[Raster, int, Raster]:
-    """The overview, and from the same pass some sharper frames with their factor, for finding spheres."""
-    factor = overview_factor(planes.shape)
-    if factor < 4:
-        raster = planes.raster(factor)
-        return raster, factor, raster
-    kept = range(0, len(planes.indices), -(-len(planes.indices) // MOST_SHARP_FRAMES))
-
-    def both_sizes(place: int) -> tuple[Array, Array | None]:
-        sharp = planes.shrunk(planes.indices[place], factor // 2)
-        return shrink(sharp, 2), sharp if place in kept else None
-
-    signals, sharp = zip(*thread_map(both_sizes, range(len(planes.indices))), strict=True)
-    raster = Raster(np.stack(signals), planes.colour(factor), planes.lights)
-    return raster, factor // 2, Raster(np.stack(sharp[:: kept.step]), None, planes.lights.pick(kept))

@@ -10,7 +10,7 @@ from rtilab.segment.materials.classifier import Maps
 from rtilab.segment.materials.features import Describer, recipe_for
 from rtilab.segment.materials.full_size import label_full_size
 from rtilab.segment.materials.learning import learn_classes
-from rtilab.segment.materials.levels import Level, best_level, overview_rasters, shrunk_mask
+from rtilab.segment.materials.levels import Level, best_level, shrunk_mask
 from rtilab.segment.materials.model import MaterialModel, bands_of, load_model
 from rtilab.segment.materials.preview import MaterialPreview
 from rtilab.segment.materials.spheres import without_spheres
@@ -20,7 +20,7 @@ from rtilab.segment.materials.tiles import label_in_tiles
 from rtilab.segment.methods import Labelling
 from rtilab.segment.nearest import load_kernel
 from rtilab.segment.options import Options
-from rtilab.segment.sampling import overview_factor
+from rtilab.segment.overview import Overview
 from rtilab.stack.planes import Planes, Raster
 
 # What smoothing and unmixing can reach, in pixels of the working level.
@@ -30,19 +30,17 @@ prepare = load_kernel
 preview = MaterialPreview
 
 
-def label(planes: Planes, inside: Array, options: Options) -> Labelling:
+def label(overview: Overview, inside: Array, options: Options) -> Labelling:
     report("Finding materials", 0, 1)
-    factor = overview_factor(planes.shape)
-    raster, sharp_factor, sharp = overview_rasters(planes)
-    inside, notes = without_spheres(sharp, sharp_factor, inside)
-    del sharp
+    planes, factor, raster = overview.planes, overview.factor, overview.raster()
+    inside, notes = without_spheres(overview.sharp(), overview.sharp_factor, inside)
     small = shrunk_mask(inside, factor)
     notes += lighting_advice(raster, small)
     if options.model:
         model = load_model(options.model)
         model.check(raster.lights, planes.has_colour)
     else:
-        model = _learn(planes, raster, inside, small, options)
+        model = _learn(overview, raster, inside, small, options)
     describer, is_open = Describer(model.recipe, raster.lights), bool(options.model or options.teach)
     if model.factor == factor:
         maps = model.classifier.label(describer.of_raster(raster), small, mark_unknown=is_open)
@@ -60,14 +58,16 @@ def label(planes: Planes, inside: Array, options: Options) -> Labelling:
     )
 
 
-def _learn(planes: Planes, raster: Raster, inside: Array, small: Array, options: Options) -> MaterialModel:
+def _learn(
+    overview: Overview, raster: Raster, inside: Array, small: Array, options: Options
+) -> MaterialModel:
     describer = Describer(recipe_for(raster, small, options.by), raster.lights)
-    survey, factor = Survey.of(raster, small, describer), overview_factor(planes.shape)
+    survey, factor = Survey.of(raster, small, describer), overview.factor
     if options.teach:
-        painted = _painted_boxes(planes, small, factor, options)
+        painted = _painted_boxes(overview.planes, small, factor, options)
         level = Level(factor, survey, spread_paint(survey, painted, options.seed))
     else:
-        level = best_level(planes, inside, describer, survey, options)
+        level = best_level(overview, inside, describer, survey, options)
     classifier = learn_classes(level.survey, level.found)
     return MaterialModel(classifier, describer.recipe, bands_of(raster.lights), level.factor)
 

@@ -13,40 +13,49 @@ REACH = 3
 
 
 @kernel
+def _compete(scores: Array, label: np.uint8, before: Array, after: Array, winner: Array) -> None:
+    """`before` and `after` hold the best and the second score. Labels come in rising order."""
+    for x in range(len(scores)):
+        winner[x] = max(winner[x], label if scores[x] > before[0, x] else np.uint8(0))
+    for x in range(len(scores)):
+        after[0, x] = max(before[0, x], scores[x])
+    for x in range(len(scores)):
+        after[1, x] = max(before[1, x], min(before[0, x], scores[x]))
+
+
+@kernel
 def _vote(evidence: Array, labels: Array, radius: int, weight: float, chosen: Array, margins: Array) -> None:
     count, height, width = evidence.shape
-    columns = np.zeros((count, width + 2 * radius), np.float32)
-    votes = np.empty(width, np.float32)
-    best, second = np.empty(width, np.float32), np.empty(width, np.float32)
-    share = np.float32(weight / (2 * radius + 1) ** 2)
+    columns, votes = np.zeros((count, width + 2 * radius), np.int16), np.empty(width, np.int16)
+    scores, share = np.empty(width, np.float32), np.float32(weight / (2 * radius + 1) ** 2)
+    leaders, spare = np.empty((2, width), np.float32), np.empty((2, width), np.float32)
     for y in range(-radius, height):
-        for k in range(count):
+        for k in range(count if weight else 0):
             column, label = columns[k, radius : radius + width], np.uint8(k + 1)
-            for row, sign in ((y + radius, np.float32(1)), (y - radius - 1, np.float32(-1))):
+            for row, sign in ((y + radius, np.int16(1)), (y - radius - 1, np.int16(-1))):
                 if 0 <= row < height:
                     source = labels[row]
                     for x in range(width):
-                        column[x] += sign if source[x] == label else np.float32(0)
+                        column[x] += sign if source[x] == label else np.int16(0)
         if y < 0:
             continue
-        best[:], second[:] = -1e30, -1e30
+        leaders[:] = -1e30
         winner, margin, before = chosen[y], margins[y], labels[y]
         for k in range(count):
-            own, label = evidence[k, y], np.uint8(k + 1)
             votes[:] = 0
             for shift in range(2 * radius + 1):
                 column = columns[k, shift : shift + width]
                 for x in range(width):
                     votes[x] += column[x]
+            own = evidence[k, y]
             for x in range(width):
-                score = own[x] + share * votes[x]
-                wins = score > best[x]
-                second[x] = best[x] if wins else score if score > second[x] else second[x]
-                best[x] = score if wins else best[x]
-                winner[x] = label if wins else winner[x]
+                scores[x] = own[x] + share * np.float32(votes[x])
+            _compete(scores, np.uint8(k + 1), leaders, spare, winner)
+            leaders, spare = spare, leaders
         for x in range(width):
-            margin[x] = best[x] - second[x]
-            winner[x] = winner[x] if before[x] else np.uint8(0)
+            margin[x] = leaders[0, x] - leaders[1, x]
+        for x in range(width):
+            winner[x] *= np.uint8(before[x] > 0)
 
 
 def vote(evidence: Array, labels: Array, radius: int, weight: float) -> tuple[Array, Array]:

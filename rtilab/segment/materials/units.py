@@ -32,15 +32,21 @@ def _score(
     tile, cost = np.zeros((DEPTH, _TILE), np.float32), np.empty(_TILE, np.float32)
     x0, x1, x2, x3, x4 = tile[0], tile[1], tile[2], tile[3], tile[4]
     x5, x6, x7, x8, x9 = tile[5], tile[6], tile[7], tile[8], tile[9]
-    best, least = np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)
-    winner = np.zeros(_TILE, np.int32)
+    best, least, priced = (
+        np.empty(_TILE, np.float32),
+        np.empty(_TILE, np.float32),
+        np.empty(_TILE, np.float32),
+    )
+    winner, class_bits = np.zeros(_TILE, np.int32), costs.view(np.int32)
+    best_bits, least_bits = best.view(np.int32), least.view(np.int32)
+    cost_bits, priced_bits = cost.view(np.int32), priced.view(np.int32)
     for start in range(0, coordinates.shape[1], _TILE):
         size = min(_TILE, coordinates.shape[1] - start)
         for d in range(DEPTH):
             source, target = coordinates[d, start : start + size], tile[d]
             for i in range(size):
                 target[i] = source[i]
-        best[:], least[:] = np.inf, np.inf
+        best[:], least[:], winner[:] = np.inf, np.inf, 0
         for unit in range(len(prices)):
             cost[:] = 0
             # Written out for DEPTH = 10, so that the weights stay in registers. Whiteners are triangular.
@@ -59,14 +65,14 @@ def _score(
                         cost[i] += axis * axis
             price = prices[unit]
             for i in range(_TILE):
-                least[i] = cost[i] if cost[i] < least[i] else least[i]
-                priced = price + price / np.float32(FREEDOM) * cost[i]
-                winner[i] = np.int32(unit) if priced < best[i] else winner[i]
-                best[i] = priced if priced < best[i] else best[i]
-                cost[i] = priced
-            own = costs[classes[unit], start : start + size]
+                priced[i] = price + price / np.float32(FREEDOM) * cost[i]
+            for i in range(_TILE):
+                least_bits[i] = min(least_bits[i], cost_bits[i])
+                winner[i] = max(winner[i], np.int32(unit) if priced_bits[i] < best_bits[i] else np.int32(0))
+                best_bits[i] = min(best_bits[i], priced_bits[i])
+            own = class_bits[classes[unit], start : start + size]
             for i in range(size):
-                own[i] = cost[i] if cost[i] < own[i] else own[i]
+                own[i] = min(own[i], priced_bits[i])
         won, misfit = winners[start : start + size], misfits[start : start + size]
         for i in range(size):
             won[i], misfit[i] = winner[i], least[i]
