@@ -31,7 +31,7 @@ def _root(
     """Capture RTI stacks and see which material is where. Start with 'rtilab demo'."""
 
 
-def build_app() -> typer.Typer:
+def build_app(first_word: str = "") -> typer.Typer:
     """Each module in `commands` has a `register(app)`, and imports heavy libraries only when it runs."""
     app = typer.Typer(
         add_completion=False,
@@ -41,15 +41,18 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_root)
-    for module in pkgutil.iter_modules(commands.__path__):
-        import_module(f"{commands.__name__}.{module.name}").register(app)
+    modules = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    # A command that has a module of its own name starts sooner without the others.
+    for module in [first_word] if first_word in modules else modules:
+        import_module(f"{commands.__name__}.{module}").register(app)
     return app
 
 
 def run(arguments: Sequence[str]) -> int:
     """The exit status. Set RTILAB_DEBUG to see a traceback."""
     try:
-        status = build_app()(list(arguments) or ["--help"], prog_name="rtilab", standalone_mode=False)
+        words = list(arguments) or ["--help"]
+        status = build_app(words[0])(words, prog_name="rtilab", standalone_mode=False)
     except (KeyboardInterrupt, typer.Abort):
         status = INTERRUPTED
     except Exception as error:

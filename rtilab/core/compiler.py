@@ -18,7 +18,9 @@ numba.np.linalg.ensure_blas = lambda: None
 
 
 def compiled(function: Callable[..., Any]) -> Any:
-    return numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    # Unless a called kernel is inlined, the run that compiles it rounds differently from those that load it.
+    options = {"nogil": True, "forceinline": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return numba.njit(cache=True, fastmath=_FAST_MATH, **options)(function)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -71,11 +71,12 @@ def filling(folder: Path, stale: Iterable[str] = ()) -> Iterator[Path]:
         yield scratch
         fresh = list(scratch.iterdir())
         old = {path for pattern in stale for path in folder.glob(pattern)}
-        for path in old | {folder / new.name for new in fresh if new.is_dir()}:
+        for path in old | {folder / new.name for new in fresh}:
+            # Renaming a file over another would also make ext4 write it to the disk there and then.
             if path.exists():
                 path.replace(scratch / _partial_name())
-        for path in fresh:
-            path.replace(folder / path.name)
+            if (new := scratch / path.name) in fresh:
+                new.replace(path)
     finally:
         shutil.rmtree(scratch)
 

@@ -5,11 +5,9 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from rtilab.core.arrays import Array
-from rtilab.core.threads import row_bands, thread_map
 from rtilab.relight.frames import SrgbFrames
 from rtilab.shape.lamp_distance import FrameSamples
-from rtilab.shape.normals import as_colours
-from rtilab.shape.solver import solve
+from rtilab.shape.normals import as_colours, solve_rows
 from rtilab.stack.encoding import SRGB
 from rtilab.stack.frame_store import memory_budget
 from rtilab.stack.illumination import Illumination
@@ -41,18 +39,13 @@ class Views:
         illumination = self._samples.with_distances(self._illumination)
         # The frames have had their gains divided out.
         illumination = replace(illumination, lights=replace(stack.lights, gains=None))
-        ys, xs = (
-            start + frames.factor * (np.arange(count) + 0.5) - 0.5
-            for start, count in ((frames.region.y, frames.height), (frames.region.x, frames.width))
-        )
 
-        def band(rows: slice) -> Array:
+        def grey(rows: slice) -> Array:
             block = frames.block(rows)
-            grey = to_grey(block.reshape(-1, frames.width, 3)).reshape(block.shape[:3])
-            return as_colours(solve(SRGB.to_linear(grey), *illumination.at(ys[rows, None], xs)).normals)
+            return to_grey(block.reshape(-1, frames.width, 3)).reshape(block.shape[:3])
 
-        bands = row_bands(frames.height, frames.width, (1 << 18) // len(stack))
-        return np.concatenate(thread_map(band, bands, "Fitting normals"))
+        table = SRGB.table(np.dtype(np.uint8))
+        return as_colours(solve_rows(grey, table, frames.region, illumination, factor=frames.factor)[0])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

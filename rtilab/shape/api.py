@@ -13,7 +13,7 @@ from rtilab.core.files import PathLike, check_output_folder
 from rtilab.shape.heights import HeightMap, check_height_file
 from rtilab.shape.integrate import integrate
 from rtilab.shape.lamp_distance import FrameSamples
-from rtilab.shape.normals import NormalMap, solve_planes, tinted
+from rtilab.shape.normals import NormalMap, solve_rows, tinted
 from rtilab.shape.solver import solve
 from rtilab.stack.illumination import Illumination
 from rtilab.stack.opening import open_stack
@@ -64,7 +64,7 @@ def compute_normals(
         notes += (
             f"corrected for lamps that seem {distance:.2g} frame widths away (--dome-radius overrides)",
         )
-    normals, albedo, uncertainty = solve_planes(planes, illumination, inside)
+    normals, albedo, uncertainty = solve_rows(planes.block, planes.table, region, illumination, inside)
 
     record = stack.provenance() | {
         "options": {"roi": list(region), "mask": None if mask is None else str(mask), "colour": colour},

@@ -8,8 +8,8 @@ shadows, and whatever else the model misses, are weighted down. Priors settle wh
 
 Values are divided by each pixel's mean, so the constants hold at any exposure. Pixels are fitted a tile at a
 time. Inner loops run along the tile and are kept short, so that they compile to SIMD and overlap; a pixel's
-result depends on the rest of its tile only in its rounding. Most pixels settle in a step or two, so those
-that need more are gathered in a second tile, which keeps the lanes full.
+place in its tile changes only its rounding. Most pixels settle in a step or two, so those that need more
+are gathered in a second tile, which keeps the lanes full.
 """
 
 from typing import Any
@@ -142,7 +142,7 @@ def _blend(old: Any, new: Any, share: Any) -> Any:
 @kernel
 def _try_start(tile: Any, lamps: Array, share: Any, sharpness: Any, handicap: Any) -> None:
     """Fit the two brightnesses at a trial normal. Active pixels take the trial if it is their best so far."""
-    sums, trial, matte, mirror = tile.sums, tile.trial, tile.matte, tile.mirror
+    sums, trial, matte, mirror, kept = tile.sums, tile.trial, tile.matte, tile.mirror, tile.solution
     _clear(tile, 2)
     for i in range(LANES):
         x, y = _blend(matte[0, i], mirror[0, i], share), _blend(matte[1, i], mirror[1, i], share)
@@ -152,7 +152,10 @@ def _try_start(tile: Any, lamps: Array, share: Any, sharpness: Any, handicap: An
             cosine = trial[0, i] * lamp.x[i] + trial[1, i] * lamp.y[i] + trial[2, i] * lamp.z[i]
             half, shading = lamp.to_half[i] * (cosine + trial[2, i]), max(cosine, _0)
             spread = _1 + sharpness - sharpness * half * half
-            lobe, weight = min(_1, MASKING * shading) / (spread * spread), lamp.weight[i]
+            kept[0, i], kept[1, i] = shading, spread * spread
+        for i in range(LANES):
+            shading, weight = kept[0, i], lamp.weight[i]
+            lobe = min(_1, MASKING * shading) / kept[1, i]
             sums[0, 0, i] += weight * shading * shading
             sums[1, 0, i] += weight * shading * lobe
             sums[1, 1, i] += weight * lobe * lobe
@@ -176,10 +179,10 @@ def _try_start(tile: Any, lamps: Array, share: Any, sharpness: Any, handicap: An
 
 @kernel
 def _count_active(tile: Any) -> int:
-    count = _0
+    count = 0
     for i in range(LANES):
-        count += tile.active[i]
-    return int(count)
+        count += tile.active[i] > _0
+    return count
 
 
 @kernel
@@ -191,14 +194,15 @@ def _start(tile: Any, lamps: Array) -> None:
         tile.normal[0, i], tile.normal[1, i], tile.normal[2, i] = _0, _0, _0
         tile.diffuse[i], tile.gloss[i], tile.sharpness[i], tile.tilt_variance[i] = _0, _0, _0, _0
         tile.ambient[i], tile.stretch[i], tile.skew[i] = _0, _0, _0
-    _try_start(tile, lamps, *STARTS[0])
-    for i in range(LANES):
-        doubt = tile.misfit[i] * (_1 + F(25) * (_1 - tile.normal[2, i]))
-        tile.active[i] = _1 if doubt > CLEARLY_MATTE * tile.energy[i] else _0
-    if _count_active(tile):
-        _find_mirror_normal(tile, lamps)
-        for start in STARTS[1:]:
-            _try_start(tile, lamps, *start)
+    for number in range(len(STARTS)):
+        if number == 1:
+            for i in range(LANES):
+                doubt = tile.misfit[i] * (_1 + F(25) * (_1 - tile.normal[2, i]))
+                tile.active[i] = _1 if doubt > CLEARLY_MATTE * tile.energy[i] else _0
+            if not _count_active(tile):
+                break
+            _find_mirror_normal(tile, lamps)
+        _try_start(tile, lamps, *STARTS[number])
     for i in range(LANES):
         tile.active[i], tile.steps[i] = _1, _0
         tile.variance[i] = F(0.0023) + F(0.74) * tile.misfit[i] / F(len(lamps))
@@ -207,27 +211,38 @@ def _start(tile: Any, lamps: Array) -> None:
 @kernel
 def _linearise(tile: Any, lamp: Any, slot: int) -> None:
     """One lamp's miss, its weight, and the model's derivatives. Gloss and sharpness move by ratios."""
-    terms = tile.terms
+    # The solution is not needed yet, so its rows carry values from one short loop to the next.
+    terms, kept = tile.terms, tile.solution
     for i in range(LANES):
-        nx, ny, nz = tile.normal[0, i], tile.normal[1, i], tile.normal[2, i]
-        cosine, to_half = nx * lamp.x[i] + ny * lamp.y[i] + nz * lamp.z[i], lamp.to_half[i]
-        # The light and the half vector along the surface, whose axes are x and y turned with the normal.
+        nx, ny = tile.normal[0, i], tile.normal[1, i]
+        cosine = nx * lamp.x[i] + ny * lamp.y[i] + tile.normal[2, i] * lamp.z[i]
+        # The light along the surface, whose axes are x and y turned with the normal.
         turn = (cosine + lamp.z[i]) * tile.trial[0, i]
-        light_u, light_v = lamp.x[i] - nx * turn, lamp.y[i] - ny * turn
-        u, v = to_half * (light_u - nx), to_half * (light_v - ny)
-        pull_u = u + tile.stretch[i] * u + tile.skew[i] * v
-        pull_v = v - tile.stretch[i] * v + tile.skew[i] * u
-        shading, diffuse = max(cosine, _0), tile.diffuse[i] if cosine > _0 else _0
-        peak = _1 / (_1 + tile.sharpness[i] * (u * pull_u + v * pull_v))
+        kept[0, i], kept[1, i], kept[2, i] = cosine, lamp.x[i] - nx * turn, lamp.y[i] - ny * turn
+    for i in range(LANES):
+        u, v = (
+            lamp.to_half[i] * (kept[1, i] - tile.normal[0, i]),
+            lamp.to_half[i] * (kept[2, i] - tile.normal[1, i]),
+        )
+        kept[3, i] = pull_u = u + tile.stretch[i] * u + tile.skew[i] * v
+        kept[4, i] = pull_v = v - tile.stretch[i] * v + tile.skew[i] * u
+        kept[5, i] = _1 + tile.sharpness[i] * (u * pull_u + v * pull_v)
+        terms[slot, STRETCH, i], terms[slot, SKEW, i] = u * u - v * v, _2 * u * v
+    for i in range(LANES):
+        shading, peak = max(kept[0, i], _0), _1 / kept[5, i]
         gloss = tile.gloss[i] * peak * peak * min(_1, MASKING * shading)
-        slope = -_2 * gloss * peak * tile.sharpness[i]
-        by_tilt = -_2 * slope * to_half * (cosine + nz)
+        kept[5, i] = -_2 * gloss * peak * tile.sharpness[i]
         terms[slot, DIFFUSE, i], terms[slot, GLOSS, i] = shading, gloss
         terms[slot, SHARPNESS, i] = gloss * (_2 * peak - _1)
-        terms[slot, TILT_X, i] = diffuse * light_u + by_tilt * pull_u
-        terms[slot, TILT_Y, i] = diffuse * light_v + by_tilt * pull_v
-        terms[slot, STRETCH, i], terms[slot, SKEW, i] = slope * (u * u - v * v), slope * _2 * u * v
-        terms[slot, MISS, i] = lamp.value[i] - (diffuse * shading + gloss + tile.ambient[i])
+        terms[slot, MISS, i] = lamp.value[i] - (tile.diffuse[i] * shading + gloss + tile.ambient[i])
+    for i in range(LANES):
+        cosine, slope, diffuse = kept[0, i], kept[5, i], tile.diffuse[i]
+        diffuse = diffuse if cosine > _0 else _0
+        by_tilt = -_2 * slope * lamp.to_half[i] * (cosine + tile.normal[2, i])
+        terms[slot, TILT_X, i] = diffuse * kept[1, i] + by_tilt * kept[3, i]
+        terms[slot, TILT_Y, i] = diffuse * kept[2, i] + by_tilt * kept[4, i]
+        terms[slot, STRETCH, i] *= slope
+        terms[slot, SKEW, i] *= slope
     for i in range(LANES):
         # Cauchy weights, harder on shadows than on glints. Gloss is expected to be modelled less exactly.
         miss = terms[slot, MISS, i]
@@ -342,12 +357,17 @@ def _step(tile: Any, count: Any) -> None:
 @kernel
 def _fill(row: Array, source: Array, first: int) -> None:
     """A tile's part of one value per pixel, or the one value of them all."""
-    if first + LANES <= len(source):
-        for i in range(LANES):
-            row[i] = source[np.uintp(first + i)]
-    else:
-        for i in range(LANES):
-            row[i] = source[min(first + i, len(source) - 1)]
+    part = source[first : first + LANES]
+    for i in range(len(part)):
+        row[i] = part[i]
+    for i in range(len(part), LANES):
+        row[i] = source[-1]
+
+
+@kernel
+def _larger(one: Any, other: Any) -> Any:
+    """Of two positive values, by their bits."""
+    return np.int32(max(F(one).view(np.int32), F(other).view(np.int32))).view(F)
 
 
 @kernel
@@ -365,12 +385,12 @@ def _load(tile: Any, lamps: Array, signals: Array, directions: Array, strengths:
             _fill(lamp.dimming, strengths[index], first)
             for i in range(LANES):
                 lamp.dimming[i] = _1 / lamp.dimming[i]
-        _fill(lamp.value, signals[index], first)
-        for i in range(LANES):
-            value = lamp.value[i] * lamp.dimming[i]
+        values = signals[first // LANES, index]
+        for i in range(len(values)):
+            value = values[i] * lamp.dimming[i]
             lamp.value[i] = value = value if (value > _0) & (value < F(1e30)) else _0
             tile.mean[i] += value / F(len(lamps))
-            tile.brightest[i] = max(tile.brightest[i], value)
+            tile.brightest[i] = _larger(tile.brightest[i], value)
     for i in range(LANES):
         tile.white[i] = _1 / tile.mean[i]
     for lamp in lamps:
@@ -397,16 +417,21 @@ def _store(tile: Any, normals: Array, maps: Array) -> None:
 
 
 @kernel
-def _refine(tile: Any, lamps: Array, most_left: Any, normals: Array, maps: Array) -> None:
-    """Step until at most `most_left` pixels are active, and store the results so far."""
-    for _ in range(MOST_STEPS):
-        if _count_active(tile) <= most_left:
-            break
-        _sum_equations(tile, lamps)
-        _add_priors(tile)
-        _eliminate(tile, MISS)
-        _step(tile, F(len(lamps)))
-    _store(tile, normals, maps)
+def _hand_on(fresh: Any, slow: Any, tile_rows: Array, lamp_rows: Array, stride: int, first_lane: int) -> int:
+    """Copy active pixels into the slow tile's idle lanes. Returns the first lane left over, or LANES."""
+    free = 0
+    for lane in range(first_lane, LANES):
+        if not fresh.active[lane]:
+            continue
+        while slow.active[free]:
+            free += 1
+            if free == LANES:
+                return lane
+        for row in range(_STATE_ROWS):
+            tile_rows[1, row, free] = tile_rows[0, row, lane]
+        for row in range(0, lamp_rows.shape[1], stride):
+            lamp_rows[1, row, free] = lamp_rows[0, row, lane]
+    return LANES
 
 
 @kernel
@@ -419,7 +444,7 @@ def fit_pixels(
     normals: Array,
     maps: Array,
 ) -> None:
-    """N × P signals to P × 3 normals and 4 × P maps: albedo, gloss, uncertainty and misfit.
+    """Signals, as tiles × N × LANES, to P × 3 normals and 4 × P maps: albedo, gloss, uncertainty and misfit.
 
     `directions` are N × 3 × P and `strengths` N × P, with a P of 1 if all pixels share them. `tiles` are two
     zeroed TILEs to work in, and `lamps` 2 × N of LAMP.
@@ -428,27 +453,28 @@ def fit_pixels(
     tile_rows, lamp_rows = tiles.view(np.int32).reshape(2, -1, LANES), lamps.view(F).reshape(2, -1, LANES)
     # Where all pixels share their lights, only the values need moving.
     stride = len(_LAMP_ROWS) if directions.shape[2] == strengths.shape[1] == 1 else 1
-    # Numba compiles once for each literal argument, and the copies would round differently.
-    none, stragglers, all_but_one = np.intp(0), np.intp(STRAGGLERS), np.intp(LANES - 1)
     for i in range(LANES):
         slow.pixel[i] = -1
-    for first in range(0, len(normals), LANES):
-        _load(fresh, lamps[0], signals, directions, strengths, first)
-        if first == 0:
-            for row in range(lamp_rows.shape[1]):
+    # Each turn steps one of the two tiles until at most `most_left` of its pixels are active.
+    first, lane, most_left = 0, LANES, LANES
+    while most_left:
+        lane = _hand_on(fresh, slow, tile_rows, lamp_rows, stride, lane)
+        if lane < LANES:
+            which, most_left = 1, LANES - 1
+        elif first < len(normals):
+            _load(fresh, lamps[0], signals, directions, strengths, first)
+            for row in range(0 if first else lamp_rows.shape[1]):
                 _fill(lamp_rows[1, row], lamp_rows[0, row], first)
-        _start(fresh, lamps[0])
-        _refine(fresh, lamps[0], stragglers, normals, maps)
-        free = 0
-        for i in range(LANES):
-            if not fresh.active[i]:
-                continue
-            while slow.active[free]:
-                free = (free + 1) % LANES
-                if free == 0:
-                    _refine(slow, lamps[1], all_but_one, normals, maps)
-            for row in range(_STATE_ROWS):
-                tile_rows[1, row, free] = tile_rows[0, row, i]
-            for row in range(0, lamp_rows.shape[1], stride):
-                lamp_rows[1, row, free] = lamp_rows[0, row, i]
-    _refine(slow, lamps[1], none, normals, maps)
+            _start(fresh, lamps[0])
+            which, most_left, first, lane = 0, STRAGGLERS, first + LANES, 0
+        else:
+            which, most_left = 1, 0
+        tile = tiles[which]
+        for _ in range(MOST_STEPS):
+            if _count_active(tile) <= most_left:
+                break
+            _sum_equations(tile, lamps[which])
+            _add_priors(tile)
+            _eliminate(tile, MISS)
+            _step(tile, F(len(directions)))
+        _store(tile, normals, maps)

@@ -9,7 +9,6 @@ import tifffile
 
 from rtilab.core.arrays import Array
 from rtilab.core.files import PathLike, filling, write_json
-from rtilab.core.jit import kernel
 from rtilab.core.threads import row_bands, thread_map
 from rtilab.shape.fitting import LANES
 from rtilab.shape.solver import solve
@@ -92,35 +91,37 @@ def _write_map(path: Path, layer: Array, description: str) -> None:
     tifffile.imwrite(path, layer, photometric=photometric, description=description, metadata=None)
 
 
-@kernel
-def _look_up(stored: Array, first: int, table: Array, linear: Array) -> None:
-    for frame in range(len(stored)):
-        source, target = stored[frame, first:], linear[frame]
-        for i in range(len(target)):
-            target[i] = table[source[i]]
+def solve_rows(
+    read: Callable[[slice], Array],
+    table: Array,
+    region: Region,
+    illumination: Illumination,
+    inside: Array | None = None,
+    factor: int = 1,
+) -> list[Array]:
+    """Normals, albedo and uncertainty, as `NormalMap` holds them, of a region shrunk by `factor`.
 
-
-def solve_planes(planes: Planes, illumination: Illumination, inside: Array | None = None) -> list[Array]:
-    """Normals, albedo and uncertainty of the planes' region, as `NormalMap` holds them."""
-    (height, width), count = planes.shape, len(planes.indices)
+    `read(rows)` gives N × rows × W stored values, and `table` their linear light.
+    """
+    height, width, count = -(-region.height // factor), -(-region.width // factor), len(illumination.lights)
     normals = np.zeros((height * width, 3), np.float32)
     albedo, uncertainty = np.zeros(height * width, np.float32), np.empty(height * width, np.float32)
     chunk = max(_FEWEST_PIXELS, _CHUNK // count // LANES * LANES)
 
     def solve_band(rows: slice) -> None:
         kept = None if inside is None or inside[rows].all() else inside[rows].ravel()
-        stored = planes.block(rows).reshape(count, -1)
+        stored = read(rows).reshape(count, -1)
         places = np.arange(rows.start * width, rows.stop * width)
         if kept is not None:
             uncertainty[rows.start * width : rows.stop * width] = np.nan
             stored, places = stored.compress(kept, axis=1), places[kept]
         for first in range(0, len(places), chunk):
             part = places[first : first + chunk]
-            signals = stored[:, first : first + chunk]
-            if planes.table.size:
-                _look_up(stored, first, planes.table, signals := np.empty(signals.shape, np.float32))
             ys, xs = np.divmod(part[:1] if illumination.is_uniform else part, width)
-            surface = solve(signals, *illumination.at(ys + planes.region.y, xs + planes.region.x))
+            ys, xs = (
+                factor * at + (start + (factor - 1) / 2) for at, start in ((ys, region.y), (xs, region.x))
+            )
+            surface = solve(stored[:, first : first + chunk], *illumination.at(ys, xs), table)
             to = slice(part[0], part[-1] + 1) if kept is None else part
             normals[to], uncertainty[to] = surface.normals, surface.uncertainty
             albedo[to] = surface.albedo + surface.gloss

@@ -6,9 +6,11 @@ import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
-from rtilab.shape.fitting import LAMP, TILE, fit_pixels
+from rtilab.core.jit import kernel
+from rtilab.shape.fitting import LAMP, LANES, TILE, fit_pixels
 
 _CACHE_LINE = 64
+_NO_TABLE = np.zeros(0, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +27,14 @@ class Surface:
     """How far the values scatter round the model, as a share of their mean."""
 
 
-def solve(signals: Array, directions: Array, strengths: Array | None = None) -> Surface:
+def solve(
+    signals: Array, directions: Array, strengths: Array | None = None, table: Array = _NO_TABLE
+) -> Surface:
     """Fit N × (any pixel shape) linear values, each pixel on its own.
 
     `directions` are unit vectors, N × 3 or N × 3 × pixel shape. `strengths`, N or N × pixel shape, are the
-    lights' brightness. Values from 0.97 to 1 may be clipped, and count as lower bounds.
+    lights' brightness. Values from 0.97 to 1 may be clipped, and count as lower bounds. With a
+    `table` that is not empty, the values are `table[signals]`.
     """
     count, shape = len(signals), signals.shape[1:]
     strengths = np.ones(count) if strengths is None else strengths
@@ -41,10 +46,33 @@ def solve(signals: Array, directions: Array, strengths: Array | None = None) -> 
     normals, maps = np.empty((pixels, 3), np.float32), np.empty((4, pixels), np.float32)
     if pixels:
         fit_pixels(
-            _flat(signals, count), _flat(directions, count, 3), _flat(strengths, count),
+            _in_tiles(signals, table), _flat(directions, count, 3), _flat(strengths, count),
             _workspace(2, TILE), _workspace(2 * count, LAMP).reshape(2, count), normals, maps,
         )  # fmt: skip
     return Surface(normals.reshape(*shape, 3), *maps.reshape(4, *shape))
+
+
+@kernel
+def _arrange(signals: Array, table: Array, tiles: Array) -> None:
+    for number in range(len(tiles)):
+        for lamp in range(len(signals)):
+            source, target = signals[lamp, number * LANES : (number + 1) * LANES], tiles[number, lamp]
+            if table.size:
+                for i in range(len(source)):
+                    target[i] = table[np.uint16(source[i])]
+            else:
+                for i in range(len(source)):
+                    target[i] = source[i]
+            for i in range(len(source), LANES):
+                target[i] = target[i - 1]
+
+
+def _in_tiles(signals: Array, table: Array) -> Array:
+    """In the order in which the fit reads them, so that the processor can fetch ahead."""
+    flat = np.require(signals, None if table.size else np.float32, ["C", "W"]).reshape(len(signals), -1)
+    tiles = np.empty((-(-flat.shape[1] // LANES), len(flat), LANES), np.float32)
+    _arrange(flat, table, tiles)
+    return tiles
 
 
 def _flat(values: Array, *leading: int) -> Array:

@@ -10,15 +10,13 @@ import numpy as np
 from rtilab.core.arrays import Array
 from rtilab.core.threads import row_bands, thread_map
 from rtilab.stack.encoding import LINEAR, full_scale
-from rtilab.stack.frame_store import FrameStore
+from rtilab.stack.frame_store import ALL, FrameStore
 from rtilab.stack.images import ImageInfo
 from rtilab.stack.lights import Lights
 from rtilab.stack.pixels import load_kernels, look_up, shrink, to_grey, to_grey_and_add
 from rtilab.stack.reading import read_frames
 from rtilab.stack.region import Region
 from rtilab.stack.stack import Stack
-
-ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +126,7 @@ class Planes:
     def at(self, ys: Array, xs: Array) -> Array:
         """N × P stored values of single pixels."""
         window = self._window(ALL, ALL)
-        return np.stack([self._store.view(index)[window][ys, xs] for index in self.indices])
+        return np.stack([self._store.view(index, *window)[ys, xs] for index in self.indices])
 
     def points(self, ys: Array, xs: Array) -> Raster:
         """Single pixels, as one row."""

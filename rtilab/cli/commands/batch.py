@@ -76,13 +76,13 @@ def _over_a_tree(analysis: str, *commands: Callable[..., None]) -> Callable[...,
 
 def batch(context: Context) -> None:
     # Built only now, so that other commands do not pay for these copies of their options.
-    from rtilab.cli.commands import capture, mueller, relight, report, segment, shape, texture, topo
+    from rtilab.cli.commands import capture, export, mueller, normals, report, segment, texture, topo
 
     commands: dict[str, list[Callable[..., None]]] = {
         "segment": [segment.segment],
-        "normals": [shape.normals],
-        "height": [shape.height, _height_options],
-        "export": [relight.export],
+        "normals": [normals.normals],
+        "height": [normals.height, _height_options],
+        "export": [export.export],
         "report": [report.report],
         "verify": [capture.verify],
         "topo params": [topo.params],

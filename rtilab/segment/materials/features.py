@@ -16,8 +16,9 @@ from rtilab.core.documents import Document
 from rtilab.core.jit import kernel
 from rtilab.segment.materials.finish import HALF_ANGLES, finish_features, paint_effect
 from rtilab.segment.materials.logarithms import take_logarithms
+from rtilab.stack.frame_store import ALL
 from rtilab.stack.lights import Lights, angles
-from rtilab.stack.planes import ALL, Planes, Raster
+from rtilab.stack.planes import Planes, Raster
 
 MOST_BANDS, FEWEST_IN_BAND = 4, 4
 DROPPED_SHARE = 0.4
