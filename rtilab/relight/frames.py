@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from rtilab.core.arrays import Array
-from rtilab.relight.kernels import change_primaries, look_up
-from rtilab.stack.encoding import SRGB, Encoding, to_display
+from rtilab.relight.kernels import change_primaries, look_up, look_up_light
+from rtilab.stack.encoding import SRGB, Encoding, display_table, to_display
 from rtilab.stack.frame_store import FrameStore, memory_budget
 from rtilab.stack.pictures import as_rgb
 from rtilab.stack.pixels import load_kernels, shrink
@@ -60,8 +60,10 @@ def _as_srgb(frame: Array, encoding: Encoding, gain: float, factor: int) -> Arra
     table = encoding.table(frame.dtype)
     if factor > 1 or frame.dtype.kind == "f":
         linear = shrink(frame, factor, table) if table.size else shrink(encoding.to_linear(frame), factor)
-        linear /= np.float32(gain)
-        return to_display(linear @ encoding.primaries.astype(np.float32) if has_own_primaries else linear)
+        linear = linear @ encoding.primaries.astype(np.float32) if has_own_primaries else linear
+        out = np.empty(linear.shape, np.uint8)
+        look_up_light(linear.ravel(), np.float32(65535 / gain), display_table(), out.ravel())
+        return out
     out = np.empty(frame.shape, np.uint8)
     if has_own_primaries:
         to_srgb = to_display(np.linspace(0, 1, 16384))

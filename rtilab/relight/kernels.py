@@ -107,6 +107,14 @@ def look_up(stored: Array, table: Array, out: Array) -> None:
 
 
 @kernel
+def look_up_light(linear: Array, scale: np.float32, to_srgb: Array, out: Array) -> None:
+    """`scale` takes white to the last index of `to_srgb`."""
+    last = np.float32(len(to_srgb) - 1)
+    for i in range(len(linear)):
+        out[i] = to_srgb[np.uint32(min(max(linear[i] * scale + np.float32(0.5), np.float32(0)), last))]
+
+
+@kernel
 def change_primaries(stored: Array, to_linear: Array, primaries: Array, to_srgb: Array, out: Array) -> None:
     """P × 3 stored values to sRGB. `primaries` scales white to the last index of `to_srgb`."""
     last = np.int32(len(to_srgb) - 1)

@@ -17,6 +17,7 @@ from rtilab.relight.web_folder import describe
 from rtilab.report.views import Views
 from rtilab.segment.result import Segmentation
 from rtilab.stack.lights import angles, direction
+from rtilab.stack.pixels import pooled
 
 STILL_SIDE = 1100
 FIRST_AZIMUTH = 135
@@ -66,7 +67,8 @@ def make_pictures(views: Views, result: Segmentation) -> Pictures:
         "layers": _layer_sources(image),
         "normals": jpeg_source(normals, 85),
         "labels": png_source(result.labelling.labels[::factor, ::factor]),
-        "anomaly": None if anomaly is None else png_source(_peaks(anomaly, factor) & 0xF8),
+        # The highest score in each box, so that shrinking loses no small spot.
+        "anomaly": None if anomaly is None else png_source(pooled(anomaly, factor, np.maximum) & 0xF8),
         "classes": [{"label": c.label, "name": c.name, "colour": c.display_colour} for c in result.classes],
         "light": first_light.tolist(),
         "exposure": exposure,
@@ -110,10 +112,3 @@ def _layer_sources(image: Relightable) -> list[str]:
         if sum(map(len, sources)) <= allowed:
             break
     return sources
-
-
-def _peaks(scores: Array, factor: int) -> Array:
-    """The highest score in each box, so that shrinking loses no small spot."""
-    for axis in (0, 1):
-        scores = np.maximum.reduceat(scores, np.arange(0, scores.shape[axis], factor), axis)
-    return scores

@@ -24,10 +24,9 @@ def integrate(normals: Array, mask: Array | None = None, trust: Array | None = N
     if mask is not None:
         weights *= mask != 0
     normals = np.require(normals, np.float32, ["C", "W"])
-    _drop_unusable(normals, weights)
-    inside = weights > 0
     right, down, load = (bordered(*shape) for _ in range(3))
     over_rows(_build_equations, load, right, down, normals, weights)
+    inside = weights > 0
     del weights
     heights = np.ascontiguousarray(solve_poisson(right, down, load)[1:-1, 1:-1])
     del right, down, load
@@ -36,46 +35,53 @@ def integrate(normals: Array, mask: Array | None = None, trust: Array | None = N
 
 
 @kernel
-def _drop_unusable(normals: Array, weights: Array) -> None:
-    for y in range(len(weights)):
-        for x in range(weights.shape[1]):
-            size = abs(normals[y, x, 0]) + abs(normals[y, x, 1]) + abs(normals[y, x, 2])
-            if not (0 < size < np.inf and weights[y, x] > 0):
-                weights[y, x] = 0
+def _unpack(normals: Array, weights: Array, row: Array) -> None:
+    """One row of pixels as rows of x, y, z and weight. Those with no usable normal get zeros,
+    in `weights` too.
+    """
+    for i in range(len(weights)):
+        x, y, z, weight = normals[i, 0], normals[i, 1], normals[i, 2], weights[i]
+        if not (0 < abs(x) + abs(y) + abs(z) < np.inf and weight > 0):
+            x = y = z = weight = weights[i] = np.float32(0)
+        row[0, i], row[1, i], row[2, i], row[3, i] = x, y, z, weight
 
 
 @kernel
-def _link(normals: Array, weights: Array, y: int, x: int, dy: int, dx: int) -> tuple[float, float]:
-    """The weight and the weighted rise from a pixel to the next.
+def _link(here: Array, there: Array, axis: int, weights: Array, rises: Array) -> None:
+    """The weight and the weighted rise from each pixel to the next, along x (axis 0) or down y (axis 1).
 
     The chord between them is taken as square to their mean normal. That is exact on a circle, and a steep
     link, whose rise is least sure, weighs least.
     """
-    height, width = weights.shape
-    if y < 0 or x < 0 or y + dy >= height or x + dx >= width:
-        return 0.0, 0.0
-    trust = min(weights[y, x], weights[y + dy, x + dx])
-    if not trust > 0:
-        return 0.0, 0.0
-    nx = normals[y, x, 0] + normals[y + dy, x + dx, 0]
-    ny = normals[y, x, 1] + normals[y + dy, x + dx, 1]
-    nz = normals[y, x, 2] + normals[y + dy, x + dx, 2]
-    scale = np.float32(1) / np.sqrt(nx * nx + ny * ny + nz * nz + np.float32(1e-12))
-    facing = max(nz * scale, LEAST_FACING)
-    return trust * facing * facing, trust * facing * scale * (ny if dy else -nx)
+    shift, sign = 1 - axis, np.float32(2 * axis - 1)
+    xs, ys, zs, trusts = there[0, shift:], there[1, shift:], there[2, shift:], there[3, shift:]
+    for i in range(len(weights)):
+        x, y, z = here[0, i] + xs[i], here[1, i] + ys[i], here[2, i] + zs[i]
+        scale = np.float32(1) / np.sqrt(x * x + y * y + z * z + np.float32(1e-12))
+        facing = max(z * scale, LEAST_FACING)
+        trust = min(here[3, i], trusts[i]) * facing
+        weights[i], rises[i] = trust * facing, trust * scale * sign * (y if axis else x)
 
 
 @kernel
 def _build_equations(
     top: int, bottom: int, load: Array, right: Array, down: Array, normals: Array, weights: Array
 ) -> None:
-    for y in range(top - 1, bottom - 1):
-        from_left = 0.0
-        for x in range(weights.shape[1]):
-            right[y + 1, x + 1], to_right = _link(normals, weights, y, x, 0, 1)
-            down[y + 1, x + 1], to_below = _link(normals, weights, y, x, 1, 0)
-            load[y + 1, x + 1] = from_left + _link(normals, weights, y - 1, x, 1, 0)[1] - to_right - to_below
-            from_left = to_right
+    height, width = weights.shape
+    here, below = np.zeros((4, width + 1), np.float32), np.zeros((4, width + 1), np.float32)
+    across, from_above, to_below = np.zeros(width + 1, np.float32), here[0].copy(), here[0].copy()
+    for y in range(max(top - 3, -1), bottom - 1):
+        here, below, from_above, to_below = below, here, to_below, from_above
+        below[:] = 0
+        if y + 1 < height:
+            _unpack(normals[y + 1], weights[y + 1], below)
+        # The rows before the band are only needed for what flows down from them.
+        _link(here, below, np.intp(1), down[y + 1, 1:-1] if y >= top - 1 else across[1:], to_below)
+        if y >= top - 1:
+            _link(here, here, np.intp(0), right[y + 1, 1:-1], across[1:])
+            target = load[y + 1, 1:-1]
+            for x in range(width):
+                target[x] = across[x] + from_above[x] - across[x + 1] - to_below[x]
 
 
 def _level_pieces(heights: Array, inside: Array) -> None:

@@ -47,40 +47,49 @@ def _pull(values: Array, right: Array, down: Array, y: Any, x: Any) -> Any:
 
 @kernel
 def _relax(top: int, bottom: int, values: Array, right: Array, down: Array, load: Array, colour: int) -> None:
-    """Gauss-Seidel on one colour of a chessboard, whose cells do not depend on one another."""
-    one = np.uint64(1)
+    """Gauss-Seidel on one colour of a chessboard, whose cells do not depend on one another.
+
+    Working out every cell of a row compiles to SIMD, and is quicker than working out every other.
+    """
+    one, width = np.uint64(1), values.shape[1]
+    steps, chessboard = np.zeros(width, np.float32), np.zeros(width + 1, np.float32)
+    chessboard[1::2] = 1
     for row in range(top, bottom):
-        for column in range(1 + (row + colour) % 2, values.shape[1] - 1, 2):
-            y, x = np.uint64(row), np.uint64(column)
+        y, is_due, target = np.uint64(row), chessboard[(row + colour) % 2 :], values[row]
+        for x in range(one, np.uint64(width - 1)):
             total = right[y, x] + right[y, x - one] + down[y, x] + down[y - one, x]
-            if total > 0:
-                values[y, x] += (load[y, x] - _pull(values, right, down, y, x)) / total
+            step = (load[y, x] - _pull(values, right, down, y, x)) / total
+            steps[x] = step if (total > 0) & (is_due[x] > 0) else np.float32(0)
+        for x in range(width):
+            target[x] += steps[x]
 
 
 @kernel
 def _restrict(
     top: int, bottom: int, coarse: Array, values: Array, right: Array, down: Array, load: Array
 ) -> None:
-    """Sum the residual over blocks. The colour relaxed last has none."""
-    height, width = values.shape
+    """Sum the residual over blocks."""
+    (height, width), one = values.shape, np.uint64(1)
+    sums = np.empty(width, np.float32)
     for row in range(top, bottom):
-        upper, lower = np.uint64(2 * row - 1), np.uint64(2 * row)
-        for column in range(1, coarse.shape[1] - 1):
-            x, total = np.uint64(2 * column - 1), np.float32(0)
-            if 2 * row < height - 1:
-                total += load[lower, x] - _pull(values, right, down, lower, x)
-            if 2 * column < width - 1:
-                x = np.uint64(2 * column)
-                total += load[upper, x] - _pull(values, right, down, upper, x)
-            coarse[row, np.uint64(column)] = total
+        sums[:] = 0
+        for y in range(np.uint64(2 * row - 1), np.uint64(min(2 * row + 1, height - 1))):
+            for x in range(one, np.uint64(width - 1)):
+                sums[x] += load[y, x] - _pull(values, right, down, y, x)
+        target, pairs = coarse[row, 1:-1], sums[1:]
+        for x in range(len(target)):
+            target[x] = pairs[2 * x] + pairs[2 * x + 1]
 
 
 @kernel
 def _prolong(top: int, bottom: int, values: Array, coarse: Array) -> None:
     for y in range(top, bottom):
         fine, rough = values[y, 1:-1], coarse[(y + 1) // 2, 1:]
-        for x in range(len(fine)):
-            fine[x] += rough[x >> 1]
+        for x in range(len(fine) // 2):
+            fine[2 * x] += rough[x]
+            fine[2 * x + 1] += rough[x]
+        if len(fine) % 2:
+            fine[-1] += rough[len(fine) // 2]
 
 
 @kernel
@@ -119,11 +128,11 @@ class _Level:
     """One grid of the multigrid, with all those coarser than it."""
 
     def __init__(self, right: Array, down: Array, load: Array) -> None:
-        self.right, self.down, self.load, self.values = right, down, load, np.zeros_like(load)
+        self.right, self.down, self.load, self.values = right, down, load, np.zeros(load.shape, np.float32)
         self.coarser = None
         if max(load.shape) > 4:
             right, down = _coarse_links(right), np.ascontiguousarray(_coarse_links(down.T).T)
-            self.coarser = _Level(right, down, np.zeros_like(right))
+            self.coarser = _Level(right, down, np.zeros(right.shape, np.float32))
 
     def cycle(self) -> None:
         """Set `values` near the solution for `load`, by a symmetric V-cycle."""
@@ -145,7 +154,11 @@ def solve_poisson(right: Array, down: Array, load: Array) -> Array:
     Each connected piece is left at an arbitrary level.
     """
     finest, one = _Level(right, down, load), np.float32(1)
-    solution, heading, scratch = np.zeros_like(load), np.zeros_like(load), finest.values
+    solution, heading, scratch = (
+        np.zeros(load.shape, np.float32),
+        np.zeros(load.shape, np.float32),
+        finest.values,
+    )
     previous, gained = np.inf, 0.0
     for round_ in range(MOST_ROUNDS):
         report("Integrating", round_, max(round_ + 1, 12))

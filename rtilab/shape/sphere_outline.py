@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rtilab.core.arrays import Array
+from rtilab.stack.pixels import pooled
 
 SPOKES = np.exp(2j * np.pi * np.arange(48) / 48)
 # A light on the horizon shows at 0.71 of the radius; perspective and near lights add to that.
@@ -40,14 +41,10 @@ class Sphere(NamedTuple):
         return Sphere(self.x * factor + shift + left, self.y * factor + shift + top, self.radius * factor)
 
 
-def pooled(images: Array, factor: int, combine: np.ufunc = np.add) -> Array:
+def whole_boxes(images: Array, factor: int, combine: np.ufunc = np.add) -> Array:
     """Sums, or maxima, of whole boxes of `factor` pixels a side in each of N × H × W images."""
-    count, height, width = len(images), images.shape[1] // factor, images.shape[2] // factor
-    rows = combine.reduce(images[:, : height * factor].reshape(count, height, factor, -1), axis=2)
-    boxes: Array = rows[..., 0 : width * factor : factor].copy()
-    for offset in range(1, factor):
-        combine(boxes, rows[..., offset : width * factor : factor], out=boxes)
-    return boxes
+    height, width = (side - side % factor for side in images.shape[1:])
+    return pooled(images[:, :height, :width], factor, combine)
 
 
 def _steady_edges(signals: Array) -> Array:
@@ -83,7 +80,7 @@ def outlines(
     part = signals[:: 1 + len(signals) // 24, rows, columns]
     side = WORKING_SIDE if guess else 2 * WORKING_SIDE
     factor = min(-(-max(part.shape[1:]) // side), min(part.shape[1:]) // 2)
-    edges = np.pad(_steady_edges(pooled(part, factor)), 1)
+    edges = np.pad(_steady_edges(whole_boxes(part, factor)), 1)
     corner = complex(columns.start, rows.start) - (factor + 1) / 2 * (1 + 1j)
     some_highlights = highlights[:: 1 + len(highlights) // 32]
 

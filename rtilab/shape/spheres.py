@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rtilab.core.arrays import Array
-from rtilab.shape.sphere_outline import Sphere, outlines, pooled
+from rtilab.shape.sphere_outline import Sphere, outlines, whole_boxes
 
 __all__ = ["Sphere", "find_spheres"]
 
@@ -53,7 +53,7 @@ def _around(cells: Array, combine: np.ufunc) -> Array:
 def _places_with_a_spot(signals: Array) -> Iterator[Sphere]:
     """Windows, from small to large, whose peak stands high above their mean in most frames."""
     size = min(max(max(signals.shape[1:]) // CELLS, 3), min(signals.shape[1:]))
-    peaks, means = pooled(signals, size, np.maximum), pooled(signals, size) / size**2
+    peaks, means = whole_boxes(signals, size, np.maximum), whole_boxes(signals, size) / size**2
     brightest = peaks.max(axis=(1, 2), keepdims=True).clip(1e-9)
     while min(peaks.shape[1:]) >= 2:
         peak, mean = _around(peaks, np.maximum) / brightest, _around(means, np.add) / (9 * brightest)
@@ -63,7 +63,7 @@ def _places_with_a_spot(signals: Array) -> Iterator[Sphere]:
             row, column = divmod(int(cell), score.shape[1])
             if score[row, column] > np.log(2):
                 yield Sphere(column, row, 1.5).enlarged(size)
-        peaks, means, size = pooled(peaks, 2, np.maximum), pooled(means, 2) / 4, 2 * size
+        peaks, means, size = whole_boxes(peaks, 2, np.maximum), whole_boxes(means, 2) / 4, 2 * size
 
 
 class Spots(NamedTuple):
@@ -78,7 +78,7 @@ class Spots(NamedTuple):
 def spots_in(signals: Array, place: Sphere) -> Spots:
     rows, columns = place.window(signals.shape)
     factor = min(max(int(place.radius) // 30, 1), min(signals.shape[1:]) // 2)
-    part = pooled(signals[:, rows, columns], factor)
+    part = whole_boxes(signals[:, rows, columns], factor)
     ys, xs = np.indices(part.shape[1:])
     corner = complex(columns.start, rows.start) + (factor - 1) / 2 * (1 + 1j)
     points = np.asarray(xs + 1j * ys) * factor + corner

@@ -20,13 +20,14 @@ def linear_to_srgb(linear: Array) -> Array:
 
 
 @cache
-def _display_table() -> Array:
+def display_table() -> Array:
+    """8-bit sRGB at 65536 even steps of linear light."""
     return np.asarray(255 * linear_to_srgb(_RAMP) + 0.5, np.uint8)
 
 
 def to_display(linear: Array) -> Array:
     """8-bit sRGB of linear light, clipped at 1."""
-    return np.asarray(_display_table().take((np.clip(linear, 0, 1) * 65535 + 0.5).astype(np.uint16)))
+    return np.asarray(display_table().take((np.clip(linear, 0, 1) * 65535 + 0.5).astype(np.uint16)))
 
 
 def full_scale(dtype: np.dtype) -> float:

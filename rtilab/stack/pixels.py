@@ -99,6 +99,17 @@ def shrink(image: Array, factor: int, table: Array | None = None) -> Array:
     return out if image.ndim == 3 else out[..., 0]
 
 
+def pooled(images: Array, factor: int, combine: np.ufunc = np.add) -> Array:
+    """Each box of `factor` pixels a side, in the last two axes, combined. Edge boxes may be partial."""
+    for _ in range(2):
+        boxes = images[..., ::factor, :].copy()
+        for offset in range(1, factor):
+            part = images[..., offset::factor, :]
+            combine(boxes[..., : part.shape[-2], :], part, out=boxes[..., : part.shape[-2], :])
+        images = boxes.swapaxes(-1, -2)
+    return np.ascontiguousarray(images)
+
+
 @kernel
 def _look_up(table: Array, rows: Array, planes: Array) -> None:
     for y in range(len(rows)):

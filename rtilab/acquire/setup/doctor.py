@@ -19,7 +19,7 @@ from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError, explain, some
 from rtilab.core.files import PathLike, check_output_folder
 from rtilab.core.progress import track
-from rtilab.shape.sphere_outline import pooled
+from rtilab.shape.sphere_outline import whole_boxes
 
 # Shares of what the LEDs at a like elevation give.
 UNLIT, DIM = 0.05, 0.5
@@ -106,7 +106,7 @@ def _why_no_shots(bench: Bench, wanted: bool) -> str:
 
 
 def _thumbnail(shot: Snapshot) -> Array:
-    return pooled(shot.levels[None], factor := 1 + min(shot.levels.shape) // 24)[0] / factor**2  # type: ignore[no-any-return]
+    return whole_boxes(shot.levels[None], factor := 1 + min(shot.levels.shape) // 24)[0] / factor**2  # type: ignore[no-any-return]
 
 
 def _snap_twice(bench: Bench, led: Led | None) -> Snapshot:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from rtilab.core.arrays import Array
-from rtilab.shape.sphere_outline import FARTHEST_HIGHLIGHT, Sphere, outlines, pooled
+from rtilab.shape.sphere_outline import FARTHEST_HIGHLIGHT, Sphere, outlines, whole_boxes
 from rtilab.shape.spheres import spots_in
 from rtilab.stack.planes import Planes
 
@@ -81,7 +81,7 @@ def _true_outline(signals: Array, usual: Array, rough: Sphere) -> Sphere:
         return sphere
     factor, line = 1 + int(rough.radius) // 40, THICKEST_LINE * rough.radius
     wider = sphere._replace(radius=sphere.radius / HORIZON).enlarged(1 / factor)
-    opened = ndimage.grey_opening(pooled(signals, factor), (1, *[int(line / factor) | 1] * 2))
+    opened = ndimage.grey_opening(whole_boxes(signals, factor), (1, *[int(line / factor) | 1] * 2))
     outer, roundness = outlines(opened, np.array([wider.centre]), wider, slack=1.15)[0]
     if roundness < (0.1 if is_line else 0.25):
         return sphere

@@ -18,6 +18,7 @@ from rtilab.segment.materials.neighbours import thinned
 from rtilab.segment.materials.survey import Survey
 from rtilab.segment.options import Options
 from rtilab.segment.overview import OVERVIEW_PIXELS, Overview
+from rtilab.stack.pixels import pooled
 from rtilab.stack.planes import Planes
 
 LEVEL_STEP = 4
@@ -28,17 +29,8 @@ def shrunk_mask(inside: Array, factor: int) -> Array:
     """Boxes that lie wholly inside, or if there is none, those that reach inside."""
     if factor == 1:
         return inside
-    for combine in (np.logical_and, np.logical_or):
-        small = inside
-        for axis in (0, 1):
-            boxes = [np.moveaxis(small, axis, 0)[offset::factor] for offset in range(factor)]
-            small = boxes[0].copy()
-            for box in boxes[1:]:
-                combine(small[: len(box)], box, out=small[: len(box)])
-            small = np.ascontiguousarray(np.moveaxis(small, 0, axis))
-        if small.any():
-            break
-    return small
+    small = pooled(inside, factor, np.logical_and)
+    return small if small.any() else pooled(inside, factor, np.logical_or)
 
 
 @dataclass(frozen=True, eq=False)
