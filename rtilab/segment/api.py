@@ -66,20 +66,23 @@ def segment_planes(
     inside: Array,
     options: Options,
     choose_colours: Callable[[Labelling], Sequence[str]] = lambda _: PALETTE,
+    found: Labelling | None = None,
 ) -> Segmentation:
-    """The one path to a full-resolution map, for stored stacks and for captures."""
+    """The one path to a full-resolution map, for stored stacks and for captures.
+
+    `found` is that of an earlier result which differs from this one at most in its names.
+    """
     planes = overview.planes
     factor = factor_for_side(planes.shape, OVERLAY_SIDE)
     with serial_blas, ThreadPoolExecutor(1) as painter:
         picture = painter.submit(mean_picture, planes, factor)
-        labelling, found_names = name_classes(
-            load_method(options).label(overview, inside, options), options.names
-        )
+        found = found or load_method(options).label(overview, inside, options)
+        labelling, found_names = name_classes(found, options.names)
     classes = describe_classes(
         labelling, planes.points, choose_colours(labelling), stack.scale_mm, stack.info.encoding.primaries,
         measure_gloss=labelling.model is not None,
     )  # fmt: skip
     spots = [] if labelling.anomaly is None else find_spots(labelling.anomaly, planes)
     return Segmentation(
-        stack, options, planes.region, labelling, classes, spots, found_names, picture.result(), factor
+        stack, options, planes.region, labelling, classes, spots, found, found_names, picture.result(), factor
     )

@@ -29,6 +29,8 @@ class Segmentation:
     labelling: Labelling
     classes: list[ClassInfo]
     spots: list[Spot]
+    found: Labelling
+    """The classes before they were named."""
     found_names: list[str]
     """The name of each class as found, before those with the same name were merged."""
     picture: Array

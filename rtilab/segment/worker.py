@@ -14,7 +14,7 @@ from rtilab.core.progress import reporting
 from rtilab.core.threads import thread_count, thread_map
 from rtilab.segment.api import segment_planes, segment_stack
 from rtilab.segment.live import LiveMap, MapUpdate
-from rtilab.segment.methods import load_method, needs_colour
+from rtilab.segment.methods import Labelling, load_method, needs_colour
 from rtilab.segment.options import Options
 from rtilab.segment.overview import Overview
 from rtilab.segment.result import Segmentation
@@ -70,6 +70,8 @@ class LiveSegmenter:
         self._lights, self._open_frame, self._emit = lights, open_frame, emit
         self._planes: Planes | None = None
         self._map: LiveMap | None = None
+        self._last: tuple[object, Labelling] | None = None
+        """The latest full-resolution map, and all that it depends on."""
         self._scale_mm: float | None = None
         self._requests = threading.Condition()
         self._announced: set[int] = set()
@@ -125,13 +127,13 @@ class LiveSegmenter:
                 except Exception as error:
                     self._emit(AnalysisFailed(explain(error)))
                 job = self._next_job()
-        self._planes = self._map = None
+        self._planes = self._map = self._last = None
 
     def _next_job(self) -> Callable[[], None] | None:
         with self._requests:
             while self._finishes or not self._is_closed:
                 if self._must_reload:
-                    self._planes, self._map, self._must_reload = None, None, False
+                    self._planes, self._map, self._last, self._must_reload = None, None, None, False
                 if self._probes:
                     point, self._probes = self._probes[-1], []
                     return lambda: self._probe(*point)
@@ -203,8 +205,14 @@ class LiveSegmenter:
         if self._planes is None or len(self._planes.indices) != len(stack):
             return segment_stack(stack, **dict(self.options))
         live = self._live_map(self._planes)
-        overview = live.overview
+        options, overview = live.options, live.overview
+        files = [path.stat().st_mtime_ns for _, path in options if isinstance(path, Path)]
+        basis = overview, len(stack), options.changed(names=()), files
+        # Saving a map, or naming its classes, need not make it again.
+        found, self._last = self._last[1] if self._last and self._last[0] == basis else None, None
         # A JPEG decoded straight to grey can differ by one level from its colour planes made grey.
-        if live.planes.has_colour and not needs_colour(live.options):
+        if live.planes.has_colour and not needs_colour(options):
             overview = Overview(Planes.read(stack, live.planes.region, colour=False))
-        return segment_planes(stack, overview, live.inside, live.options, live.colours_for)
+        result = segment_planes(stack, overview, live.inside, options, live.colours_for, found)
+        self._last = basis, result.found
+        return result

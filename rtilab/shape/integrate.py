@@ -47,7 +47,7 @@ def _unpack(normals: Array, weights: Array, row: Array) -> None:
 
 
 @kernel
-def _link(here: Array, there: Array, axis: int, weights: Array, rises: Array) -> None:
+def _link(here: Array, there: Array, axis: np.intp, weights: Array, rises: Array) -> None:
     """The weight and the weighted rise from each pixel to the next, along x (axis 0) or down y (axis 1).
 
     The chord between them is taken as square to their mean normal. That is exact on a circle, and a steep

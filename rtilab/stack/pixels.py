@@ -111,6 +111,25 @@ def pooled(images: Array, factor: int, combine: np.ufunc = np.add) -> Array:
 
 
 @kernel
+def _scaled_light(stored: Array, table: Array, scales: Array, light: Array) -> None:
+    for frame in range(len(stored)):
+        source, target, scale = stored[frame], light[frame], scales[frame]
+        for i in range(len(source)):
+            target[i] = table[source[i]] * scale
+
+
+def scaled_light(stored: Array, table: Array, scales: Array) -> Array:
+    """`table[stored]`, or with an empty table `stored`, times a scale for each frame along the first axis."""
+    flat, scales = np.ascontiguousarray(stored).reshape(len(stored), -1), scales.astype(np.float32)
+    light = np.empty(flat.shape, np.float32)
+    if table.size:
+        _scaled_light(flat, table, scales, light)
+    else:
+        np.multiply(flat, scales[:, None], out=light)
+    return light.reshape(stored.shape)
+
+
+@kernel
 def _look_up(table: Array, rows: Array, planes: Array) -> None:
     for y in range(len(rows)):
         for channel in range(3):

@@ -13,7 +13,7 @@ from rtilab.stack.encoding import LINEAR, full_scale
 from rtilab.stack.frame_store import ALL, FrameStore
 from rtilab.stack.images import ImageInfo
 from rtilab.stack.lights import Lights
-from rtilab.stack.pixels import load_kernels, look_up, shrink, to_grey, to_grey_and_add
+from rtilab.stack.pixels import load_kernels, look_up, scaled_light, shrink, to_grey, to_grey_and_add
 from rtilab.stack.reading import read_frames
 from rtilab.stack.region import Region
 from rtilab.stack.stack import Stack
@@ -136,9 +136,7 @@ class Planes:
 
     def linear(self, stored: Array) -> Array:
         """Linear light of stored values whose first axis is the frames, with gains divided out."""
-        strengths = self.lights.strengths.astype(np.float32).reshape(-1, *[1] * (stored.ndim - 1))
-        light: Array = self.encoding.to_linear(stored) / strengths
-        return light
+        return scaled_light(stored, self.table, 1 / self.lights.strengths)
 
     def shrunk(self, index: int, factor: int, rows: slice = ALL, columns: slice = ALL) -> Array:
         """One frame in linear light, averaged over boxes of `factor` pixels a side."""

@@ -34,7 +34,7 @@ class Grouping:
             return False
         if len(coarser.solidity) == 1:
             return True
-        # Seen close up, every cast shadow is solid. Where materials were already seen, more of them is no gain.
+        # Seen close up, every cast shadow is solid. So where materials were seen, more classes are no gain.
         if (coarser.solidity > SOLID).sum() > 1 and len(self.solidity) > len(coarser.solidity):
             return False
         is_as_full = len(self.solidity) >= len(coarser.solidity) or coarser.solidity.max() < 0.75
