@@ -4,10 +4,12 @@ The capture runs in a child process. The dome stays in this one, so that it outl
 """
 
 import hashlib
+import itertools
 import multiprocessing
 import os
 import random
 import signal
+import threading
 import time
 from collections import Counter
 from contextlib import closing, nullcontext, suppress
@@ -17,6 +19,7 @@ import numpy as np
 
 from rtilab import Plan, Rig, RtilabError, capture, open_stack, verify
 from rtilab.acquire import runner
+from rtilab.core.errors import explain
 from rtilab.stack.capture_folder import CaptureFolder
 from rtilab.stack.encoding import to_display
 from rtilab_simulators import shutter
@@ -51,14 +54,22 @@ def rig_for(port, protocol, camera):
 def shoot(plan, rig, folder, pipe):
     """The child. Its camera asks the parent what the dome really did."""
 
+    asking, numbers = threading.Lock(), itertools.count()
+
+    def ask(*question):
+        """A signal can leave an earlier answer unread."""
+        with asking:
+            pipe.send((*question, number := next(numbers)))
+            while (answer := pipe.recv())[0] != number:
+                pass
+        return answer[1]
+
     def light_during(bench, start, end):
-        pipe.send(("light", start, end))
-        shares = pipe.recv()
+        shares = ask("light", start, end)
         return [(led, shares[led.address]) for led in bench.rig.leds if led.address in shares]
 
     def await_dome(bench):
-        pipe.send(("catch up",))
-        pipe.recv()
+        ask("catch up")
 
     shutter.light_during, shutter.await_dome, runner.RETRY_WAIT_S = light_during, await_dome, 0.05
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -69,7 +80,7 @@ def shoot(plan, rig, folder, pipe):
         except RtilabError as error:
             ending = f"failed: {error}"
         except Exception as error:
-            ending = f"unexpected {error!r}"
+            ending = f"unexpected {explain(error)}"
         pipe.send(("ending", ending))
     except KeyboardInterrupt:
         pass
@@ -89,10 +100,10 @@ class Sitting:
         """Answer the child; False once it has gone."""
         with suppress(EOFError, OSError):
             match self.pipe.recv() if self.pipe.poll(0.02) else None:
-                case ("light", start, end):
-                    self.pipe.send(self.port.device.leds.shares(start, end))
-                case ("catch up",):
-                    self.pipe.send(self.port.catch_up())
+                case ("light", start, end, number):
+                    self.pipe.send((number, self.port.device.leds.shares(start, end)))
+                case ("catch up", number):
+                    self.pipe.send((number, self.port.catch_up()))
                 case ("ready",):
                     self.ready_at = time.monotonic()
                 case ("ending", ending):

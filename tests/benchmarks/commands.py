@@ -1,4 +1,4 @@
-"""Every command that does not take a stack, on a small and a large simulated input. Arguments pick by word."""
+"""The commands that `sweep` leaves out, on a small and a large input. Arguments pick them by word."""
 
 import os
 import sys
