@@ -3,7 +3,20 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
+
+
+def number(text: str) -> float:
+    """As in a profile, a decimal comma will do."""
+    from rtilab.core.documents import with_decimal_point
+
+    try:
+        return float(str(with_decimal_point(text)))
+    except ValueError as error:
+        raise BadParameter(
+            str(error).replace("could not convert string to float:", "not a number:")
+        ) from None
+
 
 StackArgument = Annotated[
     Path,
@@ -22,7 +35,7 @@ EncodingOption = Annotated[
     str | None,
     Option("--encoding", metavar="NAME", help="srgb, linear or a gamma; overrides the files' own."),
 ]
-Scale = Annotated[float | None, Option("--scale", metavar="MM", help="Millimetres per pixel.")]
+Scale = Annotated[float | None, Option("--scale", metavar="MM", parser=number, help="Millimetres per pixel.")]
 Seed = Annotated[int | None, Option("--seed", metavar="N", help="Seed of the random choices.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
 

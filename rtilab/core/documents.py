@@ -14,7 +14,7 @@ from rtilab.core.files import read_text, write_durably
 MAX_NESTING = 20
 
 
-def _decimal_comma(value: object) -> object:
+def with_decimal_point(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("should be a number")
     if not isinstance(value, str):
@@ -41,7 +41,7 @@ def _known_format(value: object) -> object:
     return value
 
 
-Number = Annotated[float, BeforeValidator(_decimal_comma)]
+Number = Annotated[float, BeforeValidator(with_decimal_point)]
 FormatOne = Annotated[int, BeforeValidator(_known_format)]
 
 

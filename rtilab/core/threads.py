@@ -1,6 +1,7 @@
 """Spread work that releases the GIL over the cores. Results never depend on how many there are."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -34,7 +35,9 @@ class _SerialBlas:
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                self._limit.enter_context(_blas_libraries().limit(limits=1, user_api="blas"))
+                self._limit.enter_context(
+                    _blas_libraries("scipy.linalg._fblas" in sys.modules).limit(limits=1, user_api="blas")
+                )
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
@@ -45,7 +48,8 @@ class _SerialBlas:
 
 
 @cache
-def _blas_libraries() -> Any:
+def _blas_libraries(_has_scipy: bool) -> Any:
+    """Searching is slow, so it is done again only once SciPy has brought a BLAS of its own."""
     import numpy  # noqa: F401  (only loaded libraries are found)
     from threadpoolctl import ThreadpoolController
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
@@ -116,8 +115,7 @@ def _apply(model: MuellerModel, image: MuellerImage, channels: list[int]) -> Mue
             normals[rows][usable] = found.normals * has_shape[found.labels, None]
         return has_colour(matrices[::16])
 
-    with threadpool_limits(1):
-        coloured = thread_map(predict, row_bands(shape[0], shape[1], 1 << 14), "Classifying")
+    coloured = thread_map(predict, row_bands(shape[0], shape[1], 1 << 14), "Classifying")
     if not labels.any():
         raise RtilabError(f"{image.name} has no pixel that is lit and physical at every wavelength")
     if header.uses_colour and not any(coloured):

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-# The kernels multiply with this BLAS, and `threadpool_limits` reaches only one that is already loaded.
+# The kernels multiply with this BLAS, and `serial_blas` reaches only one that is already loaded.
 import scipy.linalg  # noqa: F401
 
 from rtilab.core.arrays import Array

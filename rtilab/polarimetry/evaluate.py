@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from rtilab.core.arrays import Array
 from rtilab.core.documents import validated
 from rtilab.core.errors import RtilabError, some
 from rtilab.core.files import PathLike, check_output_folder, filling, write_csv, write_json
+from rtilab.core.threads import serial_blas
 from rtilab.core.version import VERSION
 from rtilab.polarimetry.advice import advise
 from rtilab.polarimetry.effort import FULL, QUICK, Efforts
@@ -125,7 +125,7 @@ def evaluate_mueller(
     samples = read_samples(materials := Materials(folder), options)
     _check_blocks(samples, folder)
     experiments = Experiments(samples, efforts, options.seed)
-    with threadpool_limits(1):
+    with serial_blas:
         scores = experiments.all_materials()
         importances = scores["forest", "blocked"].importances
         subsets = experiments.subsets(int(np.sum(list(importances.values()), (0, 2)).argmax()))

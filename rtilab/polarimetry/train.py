@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-from threadpoolctl import threadpool_limits
-
 from rtilab.core.documents import validated
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
 from rtilab.core.progress import report
-from rtilab.core.threads import thread_count
+from rtilab.core.threads import serial_blas, thread_count
 from rtilab.learning.model_file import check_model_path
 from rtilab.polarimetry.effort import FOREST_PIXELS, Effort
 from rtilab.polarimetry.features import SUBSETS
@@ -49,7 +47,7 @@ def train_mueller(
     samples = read_samples(Materials(folder), options)
     effort = Effort(pixels=FOREST_PIXELS if options.method == "forest" else None, threads=thread_count())
     report("Training", 0, 1)
-    with threadpool_limits(1):
+    with serial_blas:
         model = fit_model(samples, options.method, options.elements, options.seed, effort)
     if out:
         model.save(out)

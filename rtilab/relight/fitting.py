@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
-from rtilab.core.threads import row_bands
+from rtilab.core.threads import row_bands, serial_blas
 from rtilab.relight.bases import grid_directions, hsh_terms, ptm_terms
 from rtilab.relight.frames import SrgbFrames
 from rtilab.relight.interpolation import frame_weights, is_one_ring
@@ -52,7 +51,7 @@ def fit(frames: SrgbFrames, basis: Basis = "bilinear") -> Relightable:
     few = frames.sample[:, :: 1 + frames.sample.shape[1] // _STATISTICS_PIXELS]
     table = ranges = None
     # One BLAS thread: its sums then come out the same on any number of cores.
-    with threadpool_limits(1):
+    with serial_blas:
         at_nodes = frame_weights(lamps, few.reshape(len(few), -1), nodes)
         if basis == "bilinear":
             table, ranges, weights, offsets = _principal_planes(lamps, nodes, at_nodes, few)

@@ -73,17 +73,27 @@ class CaptureFolder:
         """The last run ended well, with every shot there or with a map that had settled."""
         return self.outcome == "settled" or (self.outcome == "complete" and not self.missing)
 
+    @property
+    def stacked(self) -> list[int]:
+        """Indices of the frames to analyse: those under white light if any, as bands cannot be compared."""
+        bands = {index: self.manifest.shots[index].band for index in sorted(self.frames)}
+        chosen = "white" if "white" in bands.values() else next(iter(bands.values()), None)
+        return [index for index, band in bands.items() if band == chosen]
+
     def files_of(self, shot: ShotRecord) -> list[Path]:
         return [self.path / stored.file for stored in (shot, *shot.twins)]
 
     def stack(self, encoding: Encoding | None = None, only: int | None = None) -> Stack:
         """The frames saved so far, or `only` the latest one with that index."""
-        shots = dict(sorted(self.frames.items())) if only is None else {only: self._latest[only]}
+        shots = {i: self.frames[i] for i in self.stacked} if only is None else {only: self._latest[only]}
         if not shots:
             raise RtilabError(f"{self.path} holds no frames yet")
         files, notes = self._best_files([*shots.values(), *filter(None, [self.ambient])])
         if self.ambient:
             notes.append("the ambient frame was subtracted")
+        if only is None and (others := len(self.frames) - len(shots)):
+            band = self.manifest.shots[next(iter(shots))].band
+            notes.append(f"only the frames under {band} light were used, and not the other {others}")
         if self.missing and not self.is_complete:
             notes.append(f"the capture lacks {len(self.missing)} of its planned frames")
         return Stack(

@@ -8,12 +8,12 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field
 from sklearn.feature_selection import f_classif
-from threadpoolctl import threadpool_limits
 
 from rtilab.core.arrays import Array
 from rtilab.core.documents import validated
 from rtilab.core.files import PathLike, check_output_folder, filling, write_csv, write_json
 from rtilab.core.progress import track
+from rtilab.core.threads import serial_blas
 from rtilab.core.version import VERSION
 from rtilab.learning.scores import Confusion
 from rtilab.learning.splits import stratified_folds
@@ -177,7 +177,7 @@ def evaluate_topography(folder: PathLike, out: PathLike | None = None, **choices
     folds = stratified_folds(samples.dataset.labels, options.folds, options.seed, samples.specimens)
     scales, precision = [], None
     # One thread is quicker on matrices this small, and its sums do not depend on the machine's cores.
-    with threadpool_limits(1):
+    with serial_blas:
         outcomes = {name: _cross_validate(name, samples, folds, options.seed) for name in options.features}
         if has_modes:
             scales = _by_scale(samples, folds)

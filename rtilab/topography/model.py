@@ -8,13 +8,12 @@ from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
-from threadpoolctl import threadpool_limits
 
 from rtilab.core.arrays import Array
 from rtilab.core.documents import Document, one_of, validated
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike, check_output_folder, filling, write_csv, write_json
-from rtilab.core.threads import thread_map
+from rtilab.core.threads import serial_blas, thread_map
 from rtilab.core.version import VERSION
 from rtilab.learning.datasets import MAX_CLASSES, holds_stack
 from rtilab.learning.model_file import check_model_path, read_model, write_model
@@ -88,7 +87,7 @@ class TopographyModel:
         count = len(self.header.classes)
         results = np.empty((len(described), count, count))
         gaps = [b"".join(np.isnan(values).tobytes() for values in each.values()) for each in described]
-        with threadpool_limits(1):
+        with serial_blas:
             for gap in set(gaps):
                 alike = np.flatnonzero([each == gap for each in gaps])
                 for batch in np.array_split(alike, 1 + len(alike) // 500):
@@ -119,7 +118,7 @@ def train_topography(folder: PathLike, out: PathLike | None = None, **choices: A
     chosen = FEATURE_SETS[options.features]
     samples = Samples.read(folder, options, chosen.needs, least=1)
     labels = samples.dataset.labels
-    with threadpool_limits(1):
+    with serial_blas:
         views = chosen.views(samples.features, samples.recipe)
         view, machine = choose(
             views, labels, samples.specimens, np.arange(len(labels)), options.seed, ranked=chosen.ranked

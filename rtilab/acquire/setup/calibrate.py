@@ -215,7 +215,7 @@ def _light_numbers(stack: Stack, rig: Rig | None) -> list[int]:
     """The rig's number for each frame's LED."""
     if stack.is_capture:
         folder = CaptureFolder(stack.path)
-        lights = [folder.manifest.shots[index].light for index in sorted(folder.frames)]
+        lights = [folder.manifest.shots[index].light for index in folder.stacked]
         if rig and (max(lights) > len(rig.leds) or folder.manifest.rig.get("name") != rig.name):
             raise RtilabError(
                 f"{stack.path} was shot on rig {folder.manifest.rig.get('name')}, not this {rig.name}"

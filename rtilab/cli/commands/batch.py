@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Exit, Option, Typer
 
-from rtilab.cli.arguments import Json, OutFolder
+from rtilab.cli.arguments import Json, OutFolder, number
 from rtilab.cli.output import progress_shown, show_json, show_notes
 from rtilab.core.text import printable
 
@@ -24,7 +24,9 @@ def _run(
     jobs: Annotated[
         int | None, Option(metavar="N", help="Items at once (default: a small one per core, or one large).")
     ] = None,
-    timeout: Annotated[float | None, Option(metavar="SECONDS", help="Give up on an item after this.")] = None,
+    timeout: Annotated[
+        float | None, Option(metavar="SECONDS", parser=number, help="Give up on an item after this.")
+    ] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
     ] = None,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from rtilab.cli.arguments import EncodingOption, Json
+from rtilab.cli.arguments import EncodingOption, Json, number
 from rtilab.cli.output import progress_shown, show_json, show_notes, show_table
 from rtilab.core.text import printable
 
@@ -32,10 +32,11 @@ def calibrate(
         str | None, Option(metavar="X1,Y1,X2,Y2,MM", help="Take the scale from two points this far apart.")
     ] = None,
     sphere_mm: Annotated[
-        float | None, Option(metavar="MM", help="Take the scale from the sphere's diameter.")
+        float | None, Option(metavar="MM", parser=number, help="Take the scale from the sphere's diameter.")
     ] = None,
     focal: Annotated[
-        float | None, Option(metavar="MM", help="35 mm equivalent focal length, if the EXIF has none.")
+        float | None,
+        Option(metavar="MM", parser=number, help="35 mm equivalent focal length, if the EXIF has none."),
     ] = None,
     encoding: EncodingOption = None,
     json: Json = False,

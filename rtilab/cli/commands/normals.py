@@ -2,12 +2,26 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from rtilab.cli.arguments import EncodingOption, Json, Mask, OutFile, OutFolder, Roi, Scale, StackArgument
+from rtilab.cli.arguments import (
+    EncodingOption,
+    Json,
+    Mask,
+    OutFile,
+    OutFolder,
+    Roi,
+    Scale,
+    StackArgument,
+    number,
+)
 from rtilab.cli.output import progress_shown, show_json, show_notes, show_table
 
 DomeRadius = Annotated[
     float | None,
-    Option(metavar="MM", help="From the object to the lamps, or inf. By default the rig's, else estimated."),
+    Option(
+        metavar="MM",
+        parser=number,
+        help="From the object to the lamps, or inf. By default the rig's, else estimated.",
+    ),
 ]
 
 
