@@ -13,9 +13,7 @@ def number(text: str) -> float:
     try:
         return float(str(with_decimal_point(text)))
     except ValueError as error:
-        raise BadParameter(
-            str(error).replace("could not convert string to float:", "not a number:")
-        ) from None
+        raise BadParameter(str(error)) from None
 
 
 StackArgument = Annotated[

@@ -4,10 +4,11 @@ from sklearn.metrics import adjusted_rand_score
 from rtilab import Plan, capture, open_stack, segment_stack, verify
 from rtilab.segment.live import LiveMap
 from rtilab.segment.options import Options
+from rtilab.segment.review import Review
 from rtilab.stack.lights import spread_order
 from rtilab.stack.planes import Planes
 from rtilab.stack.region import Region
-from tests.builders import small_rig
+from tests.builders import rendered_stack, small_rig
 
 
 def live_updates(path, options=None):
@@ -38,3 +39,20 @@ def test_a_plan_stops_once_the_map_has_settled(tmp_path):
     result = capture(Plan(dome=True, stop_when_settled=True), rig, tmp_path)
     assert result.outcome == "settled" and 10 <= verify(tmp_path) < 400
     np.testing.assert_array_equal(result.segmentation.labels, segment_stack(tmp_path).labels)
+
+
+def test_naming_reuses_the_map_and_any_other_choice_makes_it_again(tmp_path):
+    rendered_stack(tmp_path)
+    stack = open_stack(tmp_path)
+    live = Review(stack, Options(classes=3), lambda event: None).live
+
+    def result_of(**choices):
+        live.choose(Options(**choices))
+        result = live.finish(stack, None).result()
+        np.testing.assert_array_equal(result.labels, segment_stack(stack, **choices).labels)
+        return result
+
+    first, merged = result_of(classes=3), result_of(classes=3, names=["a", "b", "a"])
+    assert merged.found is first.found and len(merged.classes) == 2
+    assert result_of(classes=2).found is not first.found
+    live.close(wait=True)

@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 from rtilab import segment_stack
 from rtilab.segment.blobs import connected
 from rtilab.segment.materials.features import _sorting_network
+from rtilab.segment.materials.grouping import Grouping
 from rtilab.segment.materials.metric import DEPTH
 from rtilab.segment.materials.smoothing import vote
 from rtilab.segment.materials.units import FREEDOM, LEAST_VARIANCE, Units
@@ -136,3 +137,12 @@ def test_unit_evidence_is_scipys_student_t():
 def test_connected_areas_are_scipys(height, width, density):
     mask = np.random.default_rng(height).random((height, width)) < density
     np.testing.assert_array_equal(connected(mask), ndimage.label(mask, np.ones((3, 3)))[0])
+
+
+def test_a_finer_level_resolves_thin_classes_but_adds_none_to_solid_ones():
+    def grouping(weakest, *solidity):
+        return Grouping(np.arange(len(solidity)), weakest, np.array(solidity))
+
+    assert grouping(2.4, 0.95, 0.3).beats(grouping(1.2, 0.9, 0.2))
+    assert grouping(2.4, 0.95, 0.9, 0.3).beats(grouping(1.2, 0.9, 0.2))
+    assert not grouping(1.8, 0.95, 0.95, 0.9, 0.9, 0.6).beats(grouping(1.6, 0.95, 0.9, 0.39))

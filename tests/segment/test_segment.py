@@ -93,3 +93,9 @@ def test_any_stack_is_labelled_whole(tmp_path_factory, shape, count, is_colour, 
     result = segment_stack(folder, folder / "out", classes=classes, **choice)
     assert result.labels.min() >= 1 and result.labels.max() <= len(result.classes) <= (classes or 32)
     assert sum(each.pixels for each in result.classes) == result.labels.size
+
+
+def test_a_scale_may_have_a_decimal_comma(coin, tmp_path, cli):
+    command = ["segment", coin, "-o", tmp_path, "--method", "som", "--json", "--scale"]
+    assert json.loads(cli(*command, "0,05")[1])["scale_mm"] == 0.05
+    assert "fraction or thousands" in cli(*command, "1,000")[2]
