@@ -68,6 +68,10 @@ class Audit:
         if before is None or before.matches(saved):
             return dict.fromkeys(stretch, OUT_OF_STEP)
         if now.difference(saved) > SAME_OBJECT and not before.matches(self._checker.looks[stretch[-2]]):
+            # Both of the last frames can be at fault. The scene is the same if an earlier one shows it.
+            first = self._shooter.test(stretch[0], confirmed=True).look
+            if first and any(first.matches(self._checker.looks[index]) for index in stretch):
+                return dict.fromkeys(stretch, OUT_OF_STEP)
             raise RtilabError(
                 f"frame {last + 1} no longer looks as it did: the object, the camera or the room's light has "
                 "changed. Put it back, or capture into a new folder"

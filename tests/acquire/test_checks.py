@@ -206,3 +206,22 @@ def test_a_dome_that_runs_itself_is_followed_to_the_end(tmp_path):
     assert logged(tmp_path, "frame", "index") == [0, 1, 3, 4, 5, 6, 7]
     follow(spoiled=None)
     assert (verify(tmp_path), len(list(tmp_path.glob("extras/*")))) == (8, 8)
+
+
+def test_two_bad_frames_before_a_break_are_not_taken_for_a_new_object(tmp_path):
+    plan, rig = Plan(dome=True, order="listed", segment=False), small_rig()
+    with Bench(rig) as bench, Capture(plan, bench, tmp_path) as running:
+        leds, develop = bench.rig.leds, bench.camera.develop
+        files = [develop([(led, 1)]) for led in (*leds[:3], *leds[6:8])]
+
+        def download():
+            if not files:
+                raise KeyboardInterrupt
+            return files.pop(0)
+
+        bench.camera.download = download
+        with pytest.raises(KeyboardInterrupt):
+            running.run()
+    before = CaptureFolder(tmp_path).frames
+    assert len(before) == 5 and capture(plan, rig, tmp_path, resume=True).outcome == "complete"
+    assert all(CaptureFolder(tmp_path).frames[index].sha256 != before[index].sha256 for index in (3, 4))
