@@ -7,6 +7,7 @@ from typing import ClassVar, TypeVar
 from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
@@ -17,7 +18,13 @@ from rtilab.core.text import printable
 T = TypeVar("T")
 
 
-class Dialog(ModalScreen[T | None]):
+class Overlay(ModalScreen[T]):
+    def dismiss(self, result: T | None = None) -> AwaitComplete:
+        # Keys that came in a burst can ask again, which would close the screen beneath.
+        return super().dismiss(result) if self.is_active else AwaitComplete.nothing()
+
+
+class Dialog(Overlay[T | None]):
     """Escape answers None."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss(None)", "Cancel")]

@@ -10,10 +10,10 @@ from textual import events, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.message import Message
-from textual.screen import ModalScreen
 from textual.widgets import Footer, Static
 from textual.worker import get_current_worker
 
+from rtilab.console.dialogs import Overlay
 from rtilab.console.graphics import HAS_GRAPHICS, TerminalImage
 from rtilab.console.picture import ARROWS, Picture
 from rtilab.core.arrays import Array
@@ -40,7 +40,7 @@ class _Closed(Exception):
     pass
 
 
-class RelightScreen(ModalScreen[None]):
+class RelightScreen(Overlay[None]):
     DEFAULT_CSS = """
     RelightScreen { background: $background; }
     RelightScreen Picture { width: 1fr; height: 1fr; align: center middle; border: round $primary; }

@@ -11,7 +11,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.message import Message
-from textual.screen import ModalScreen
 from textual.widgets import Footer, Static
 
 from rtilab.acquire.leds import Led
@@ -21,7 +20,7 @@ from rtilab.acquire.setup.focus import close_up, sharpness
 from rtilab.acquire.setup.snapshot import Snapshot
 from rtilab.acquire.setup.viewfinder import JobEnded, NoLiveView, Seen, Settings, Viewfinder
 from rtilab.console.charts import Histogram, bars
-from rtilab.console.dialogs import Pick
+from rtilab.console.dialogs import Overlay, Pick
 from rtilab.console.graphics import HAS_GRAPHICS
 from rtilab.console.picture import ARROWS, Picture
 from rtilab.core.text import printable
@@ -34,7 +33,7 @@ TREND = 19
 WARNING = "#ff8866"
 
 
-class SetupScreen(ModalScreen[None]):
+class SetupScreen(Overlay[None]):
     DEFAULT_CSS = """
     SetupScreen #setup-middle { height: 1fr; }
     SetupScreen #setup-readings { height: 6; }

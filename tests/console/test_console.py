@@ -1,4 +1,5 @@
 import pytest
+from textual.events import Key
 
 from rtilab import open_stack, verify
 from rtilab.acquire.bench import Bench
@@ -101,3 +102,19 @@ async def test_naming_merging_and_keeping_a_model(tmp_path, monkeypatch):
     finally:
         app.release()
     assert (tmp_path / "materials.model").exists()
+
+
+async def test_a_burst_of_closing_keys_closes_one_screen(tmp_path):
+    rendered_stack(tmp_path / "rust", "rust")
+    app = ReviewApp(open_stack(tmp_path / "rust"), tmp_path)
+    try:
+        async with app.run_test() as pilot:
+            await until(pilot, lambda: app.result)
+            for opening, closing in [("e", "enter"), ("e", "escape"), ("?", "escape"), ("l", "escape")]:
+                await pilot.press(opening)
+                assert len(app.screen_stack) == 2
+                for _ in range(4):
+                    app.post_message(Key(closing, None))
+                await until(pilot, lambda: len(app.screen_stack) == 1 and app.result)
+    finally:
+        app.release()
