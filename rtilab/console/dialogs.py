@@ -21,7 +21,7 @@ T = TypeVar("T")
 class Overlay(ModalScreen[T]):
     def dismiss(self, result: T | None = None) -> AwaitComplete:
         # Keys that came in a burst can ask again, which would close the screen beneath.
-        return super().dismiss(result) if self.is_active else AwaitComplete.nothing()
+        return super().dismiss(result) if self.is_active else AwaitComplete()
 
 
 class Dialog(Overlay[T | None]):
