@@ -101,16 +101,18 @@ def _find_matte_normal(tile: Any, lamps: Array) -> None:
         for i in range(LANES):
             square = lamp.value[i] * lamp.value[i]
             lamp.weight[i] = (square + F(1e-4)) / ((square + F(0.29)) * (_1 + F(0.076) * square))
+    # Lamps are added in pairs, which halves the stores.
+    for first in range(0, len(lamps), 2):
+        one, two = lamps[first], lamps[min(first + 1, len(lamps) - 1)]
+        share = _1 if first + 1 < len(lamps) else _0
         for i in range(LANES):
-            x, y, z, value, weight = lamp.x[i], lamp.y[i], lamp.z[i], lamp.value[i], lamp.weight[i]
-            sums[0, 0, i] += weight * x * x
-            sums[1, 0, i] += weight * y * x
-            sums[1, 1, i] += weight * y * y
-            for row, term in ((2, weight * z), (3, weight * value)):
-                sums[row, 0, i] += term * x
-                sums[row, 1, i] += term * y
-                sums[row, 2, i] += term * z
-            sums[3, 3, i] += weight * value * value
+            a = one.x[i], one.y[i], one.z[i], one.value[i]
+            b = two.x[i], two.y[i], two.z[i], two.value[i]
+            weight, other = one.weight[i], share * two.weight[i]
+            for row in range(4):
+                for column in range(4):
+                    if column <= row:
+                        sums[row, column, i] += weight * a[row] * a[column] + other * b[row] * b[column]
     _eliminate(tile, 3)
     for i in range(LANES):
         _set_unit(tile.matte, i, tile.solution[0, i], tile.solution[1, i], max(tile.solution[2, i], F(0.05)))
