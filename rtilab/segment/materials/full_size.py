@@ -76,7 +76,7 @@ def label_full_size(planes: Planes, inside: Array, describer: Describer, guide: 
         labels, margins = decide(evidence, mask, rounds=1)
         return classifier.maps(labels if names[-1] == len(present) else names[labels], margins, scores)
 
-    return label_in_tiles(planes.shape, 2, label, "Labelling")
+    return label_in_tiles(inside, 2, label, "Labelling")
 
 
 def _one_pixel_of_each(planes: Planes, describer: Describer, boxes: Array, factor: int) -> Array:

@@ -94,4 +94,4 @@ def _label_level(
         features = describer.of_planes(planes, factor, *window)
         return model.classifier.label(features, small[rows, columns], mark_unknown=is_open)
 
-    return label_in_tiles(small.shape, TILE_MARGIN, label_tile, "Labelling")
+    return label_in_tiles(small, TILE_MARGIN, label_tile, "Labelling")
