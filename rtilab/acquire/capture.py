@@ -19,6 +19,7 @@ from rtilab.acquire.signals import terminating_cleanly
 from rtilab.acquire.suitability import check_analysis
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
+from rtilab.core.threads import prompt_threads
 from rtilab.core.version import VERSION
 from rtilab.segment.live import MapUpdate
 from rtilab.segment.options import ANALYSIS, RESULTS, Options, store_options, stored_options
@@ -27,9 +28,6 @@ from rtilab.segment.worker import LiveSegmenter
 from rtilab.stack.capture_writer import CaptureWriter, check_destination
 from rtilab.stack.journal import now
 from rtilab.stack.manifest import Manifest, Subject
-
-# Compiling holds the GIL for long stretches; the runner and the LED timer must get it back at once.
-SWITCH_INTERVAL_S = 0.0005
 
 
 @dataclass(frozen=True)
@@ -77,8 +75,6 @@ class Capture:
             if not (self.path / ANALYSIS).exists():
                 store_options(self.path, plan.analysis)
             options = stored_options(self.path)
-            closing.callback(sys.setswitchinterval, sys.getswitchinterval())
-            sys.setswitchinterval(SWITCH_INTERVAL_S)
             self._broadcast = Broadcast(subscribers)
             closing.callback(self._broadcast.close)
             self.runner = Runner(bench, self.folder, plan, self._on_event, attended=attended)
@@ -106,7 +102,8 @@ class Capture:
     def shoot(self) -> Outcome:
         """Run the runner. If that completes the capture, the full-resolution map starts in the background."""
         self._map = self._measurement = None
-        outcome = self.runner.run()
+        with prompt_threads:
+            outcome = self.runner.run()
         if outcome != "aborted" and self.plan.segment:
             self._map = self.live.finish(self.folder.stack(), self.path / RESULTS)
         elif outcome != "aborted" and self._reducer:

@@ -11,7 +11,7 @@ from PIL import Image
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.stack.encoding import full_scale
-from rtilab.stack.frame_preview import CLIPPED_LEVEL
+from rtilab.stack.frame import CLIPPED_LEVEL
 from rtilab.stack.images import inspect_image, read_reduced
 from rtilab.stack.raw import UnknownRaw, check_raw, is_raw
 

@@ -152,7 +152,7 @@ class Runner:
             self._withdraw_all(str(error))
             raise
         if lacking := some([index + 1 for index in self._folder.missing]):
-            raise RtilabError(f"frames {lacking} failed their checks; --resume collects a whole new run")
+            raise RtilabError(f"frames {lacking} failed their checks; `resume=True` collects a whole new run")
 
     def _withdraw_all(self, reason: str) -> None:
         for index in self._folder.frames:
@@ -275,4 +275,4 @@ class Runner:
         self.pause(message)
 
     def _stopped(self, message: str) -> RtilabError:
-        return RtilabError(f"{message}; the frames so far are saved, and --resume continues")
+        return RtilabError(f"{message}; the frames so far are saved, and `resume=True` continues")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -93,7 +94,9 @@ def capture_series(
         raise RtilabError(lack)
     product = plan.polarimetry.result_name if plan.polarimetry else "labels.tif"
     previous, is_placed = None, False
-    with terminating_cleanly(), bench:
+    with ExitStack() as closing:
+        with terminating_cleanly():
+            closing.enter_context(bench)
         for each in rounds:
             begun = each.begun()
             is_placed = is_placed and not each.is_new_object
@@ -105,12 +108,16 @@ def capture_series(
                 )
                 previous = begun
                 continue
-            if place and plan.objects and not (is_placed or is_shot):
-                place(each.plan.object)
-                is_placed = True
-            if every_s and previous and not begun:
-                _wait_for_turn(previous, every_s)
-            subscribers = subscribers_for(on_frame, on_event)
-            with Capture(each.plan, bench, each.folder, resume=resume, subscribers=subscribers) as running:
-                result, previous = running.run(), running.folder
+            # The caller's own code runs at each yield, with its own signal handlers and the dome dark.
+            with terminating_cleanly():
+                if place and plan.objects and not (is_placed or is_shot):
+                    place(each.plan.object)
+                    is_placed = True
+                if every_s and previous and not begun:
+                    _wait_for_turn(previous, every_s)
+                subscribers = subscribers_for(on_frame, on_event)
+                with Capture(
+                    each.plan, bench, each.folder, resume=resume, subscribers=subscribers
+                ) as running:
+                    result, previous = running.run(), running.folder
             yield result

@@ -1,5 +1,7 @@
 """Refuse before the first shot an analysis that would fail after the last."""
 
+from pathlib import Path
+
 from rtilab.acquire.bench import Bench
 from rtilab.acquire.plan import Plan
 from rtilab.core.errors import RtilabError, explain
@@ -15,7 +17,7 @@ def check_analysis(plan: Plan, bench: Bench) -> None:
     try:
         if options.model:
             check_model(options.model, lights_of(shots, bench.rig.light_source))
-        painted = [inspect_image(path) for path in (options.mask, options.teach) if path]
+        painted = [inspect_image(path) for path in (options.mask, options.teach) if isinstance(path, Path)]
         if size := bench.camera.frame_size() or next(((each.width, each.height) for each in painted), None):
             region = region_in_frame(options.roi, *size)
             if options.teach:

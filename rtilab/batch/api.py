@@ -11,18 +11,19 @@ from filelock import FileLock, Timeout
 from natsort import natsorted
 from pydantic import Field
 
-from rtilab.batch.analyses import ANALYSES
 from rtilab.batch.cluster import run_on_cluster
 from rtilab.batch.finding import MARKER
 from rtilab.batch.planning import Request, plain_options
 from rtilab.batch.pool import Reply, run_locally
 from rtilab.batch.records import SCRATCH, Job, Record
-from rtilab.batch.result import Batch, BatchItem
+from rtilab.batch.result import INDEX, KIND, TABLE, Batch, BatchItem
 from rtilab.core.documents import Document, FormatOne, Number, read_document, validated
 from rtilab.core.errors import RtilabError, unknown
-from rtilab.core.files import PathLike, check_output_folder, write_durably
+from rtilab.core.files import PathLike, write_durably
+from rtilab.core.outputs import check_folder
 from rtilab.core.progress import track
 from rtilab.learning.datasets import visible_entries
+from rtilab.registry import ANALYSES, load_analysis
 
 MAX_JOBS = 256
 
@@ -63,8 +64,12 @@ def run_batch(
         raise RtilabError(unknown("analysis", analysis, ANALYSES))
     running = validated(_Running, {"jobs": jobs, "timeout": timeout, "scheduler": scheduler})
     if jobs and scheduler:
-        raise RtilabError("--jobs is for this machine; on a cluster, each worker's --nthreads decides")
-    tree, out, options = Path(tree).absolute(), Path(out).absolute(), plain_options(options)
+        raise RtilabError("`jobs` is for this machine; on a cluster, each worker's number of threads decides")
+    tree, out, options = (
+        Path(tree).absolute(),
+        Path(out).absolute(),
+        plain_options(load_analysis(analysis), options),
+    )
     _check_folders(analysis, tree, out)
     request = Request(analysis, tree, out, options, match, redo, running.timeout)
     plan = request.plan()
@@ -72,7 +77,7 @@ def run_batch(
     with _claimed(out, analysis), closing(replies):
         items = plan.settled + [
             _answered(request.name_of(Path(job.source)), job, reply)
-            for job, reply in track(replies, f"Analysing {ANALYSES[analysis].takes}", len(plan.jobs))
+            for job, reply in track(replies, f"Analysing {load_analysis(analysis).takes}", len(plan.jobs))
         ]
         if len(items) > 1 and len(errors := {item.error for item in items}) == 1 and items[0].error:
             # The options are at fault, and the table of an earlier run is worth more than this one.
@@ -96,7 +101,7 @@ def _answered(name: str, job: Job, reply: Reply) -> BatchItem:
 def _check_folders(analysis: str, tree: Path, out: Path) -> None:
     if not tree.is_dir():
         raise RtilabError(f"{tree} {'is a file' if tree.exists() else 'does not exist'}; give a folder")
-    check_output_folder(out)
+    check_folder(out, KIND, ())
     if tree.resolve().is_relative_to(out.resolve()):
         raise RtilabError(f"{out} holds the input; give the batch a folder of its own")
     held = visible_entries(out) if out.exists() else []
@@ -105,6 +110,7 @@ def _check_folders(analysis: str, tree: Path, out: Path) -> None:
     # The marker alone is what a refused run leaves.
     if len(held) > 1 and (other := read_document(_Marker, out / MARKER).analysis) != analysis:
         raise RtilabError(f"{out} holds the results of '{other}'; give '{analysis}' a folder of its own")
+    check_folder(out, KIND, [TABLE, INDEX])
 
 
 @contextmanager

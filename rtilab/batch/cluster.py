@@ -38,7 +38,7 @@ def _release() -> None:
 
 def _connect(address: str) -> Any:
     if not find_spec("distributed"):
-        raise RtilabError("--scheduler needs Dask; run: pip install 'rtilab[cluster]'")
+        raise RtilabError("`scheduler` needs Dask; run: pip install 'rtilab[cluster]'")
     from distributed import Client
     from distributed.comm import get_address_host_port
 

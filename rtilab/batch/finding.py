@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from rtilab.core.analysis import Takes
 from rtilab.core.errors import RtilabError, explain, some
 from rtilab.learning.datasets import files_ending, visible_entries
 from rtilab.stack.capture_folder import JOURNAL
@@ -99,3 +100,12 @@ def mueller_images(folder: Path) -> list[Path]:
     else:
         images = []
     return images + files_ending(TABLE_SUFFIX)(folder)
+
+
+PICKERS: dict[Takes, Picker] = {
+    "stacks": stacks,
+    "capture folders": captures,
+    "height maps": height_maps,
+    "photographs": photographs,
+    "Mueller images": mueller_images,
+}

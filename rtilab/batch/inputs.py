@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rtilab.batch.finding import is_capture
+from rtilab.core.analysis import Analysis
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import sha256
 from rtilab.core.threads import thread_map
@@ -39,17 +40,6 @@ def source_files(item: Path) -> list[Path]:
     return [listed, *pair_with_images(read_light_list(listed)).paths]
 
 
-def segmented_files(item: Path) -> list[Path]:
-    """Segmentation also follows a capture's analysis.yaml, and the files named there."""
-    from rtilab.segment.options import ANALYSIS, stored_options
-
-    if not (is_capture(item) and (item / ANALYSIS).exists()):
-        return source_files(item)
-    # A missing one is for the analysis to report: an option may have overridden it.
-    named = [path for _, path in stored_options(item) if isinstance(path, Path) and path.is_file()]
-    return [*source_files(item), item / ANALYSIS, *named]
-
-
 def mueller_files(item: Path) -> list[Path]:
     from rtilab.polarimetry.reading import ARRAY_SUFFIXES
 
@@ -58,6 +48,14 @@ def mueller_files(item: Path) -> list[Path]:
     if item.is_dir():
         return files
     return [item, *(path for path in files if path.stem.lower() in ("mueller", "normals"))]
+
+
+def files_of(item: Path, analysis: Analysis) -> list[Path]:
+    """All that the item's result depends on."""
+    if analysis.always_runs:
+        return []
+    own = mueller_files(item) if analysis.takes == "Mueller images" else source_files(item)
+    return own + (analysis.also_reads(item) if is_capture(item) else [])
 
 
 def digest(facts: object) -> str:

@@ -7,38 +7,43 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from rtilab.batch.analyses import ANALYSES
-from rtilab.batch.checks import FILE_OPTIONS
-from rtilab.batch.finding import walk
-from rtilab.batch.inputs import digest, is_large, is_stack, stamp_of
+from rtilab.batch.finding import PICKERS, walk
+from rtilab.batch.inputs import digest, files_of, is_large, is_stack, stamp_of
 from rtilab.batch.records import Job, whole_record
 from rtilab.batch.result import BatchItem
-from rtilab.core.errors import RtilabError, explain, some
+from rtilab.core.analysis import Analysis, flags_of
+from rtilab.core.documents import validated
+from rtilab.core.errors import RtilabError, explain, some, unknown
 from rtilab.core.files import sha256
 from rtilab.core.progress import track
 from rtilab.core.text import as_file_name
 from rtilab.core.version import VERSION
+from rtilab.registry import load_analysis
 from rtilab.stack.matching import images_in
 
 _LEAST_FRAMES = 3
 
 
-def plain_options(options: dict[str, Any]) -> dict[str, Any]:
-    """As any process can take them, and equal whether a default is left out or given as None or False."""
+def file_options(analysis: Analysis) -> list[str]:
+    return [name for name, flag in flags_of(analysis.options) if flag.metavar == "FILE"]
+
+
+def plain_options(analysis: Analysis, options: dict[str, Any]) -> dict[str, Any]:
+    """Checked, as any process can take them, and equal however they were spelt."""
     given = {name: value for name, value in options.items() if value is not None and value is not False}
-    if isinstance(given.get("names"), str):
-        given["names"] = given["names"].split(",")
-    for name, value in given.items():
-        if name in FILE_OPTIONS and isinstance(value, str | Path) and not Path(value).is_file():
+    valid = [name for name, flag in flags_of(analysis.options) if not flag.is_for_one_item]
+    for name in given.keys() - valid:
+        raise RtilabError(unknown("option", name, valid))
+    for name in given.keys() & file_options(analysis):
+        if not isinstance(value := given[name], str | Path):
+            raise RtilabError(f"{name}: a batch takes paths, text and numbers, not {type(value).__name__}")
+        if not Path(value).is_file():
             raise RtilabError(f"{name}: there is no file {value}")
-        try:
-            value = str(Path(value).absolute()) if name in FILE_OPTIONS else value
-            given[name] = json.loads(json.dumps(value))
-        except TypeError:
-            raise RtilabError(
-                f"{name}: a batch takes paths, text and numbers, not {type(value).__name__}"
-            ) from None
-    return dict(sorted(given.items()))
+        given[name] = Path(value).absolute()
+    checked = validated(analysis.options, given)
+    analysis.check(checked)
+    plain = json.loads(json.dumps(checked.model_dump(include=set(given)), default=str))
+    return dict(sorted(plain.items()))
 
 
 @dataclass
@@ -61,15 +66,16 @@ class Request:
 
     @cached_property
     def settings(self) -> str:
-        named = {name: sha256(Path(self.options[name])) for name in FILE_OPTIONS if name in self.options}
+        files = self.options.keys() & file_options(load_analysis(self.analysis))
+        named = {name: sha256(Path(self.options[name])) for name in files}
         return digest([self.analysis, VERSION, self.options | named])
 
     def name_of(self, source: Path) -> str:
         return source.relative_to(self.tree).as_posix()
 
     def plan(self) -> Plan:
-        analysis, settings = ANALYSES[self.analysis], self.settings
-        found = walk(self.tree, analysis.pick, self.out)
+        analysis, settings = load_analysis(self.analysis), self.settings
+        found = walk(self.tree, PICKERS[analysis.takes], self.out)
         plan = Plan(notes=found.notes + (self._unlisted(found.barren) if analysis.takes == "stacks" else []))
         plan.settled += [_failed(self.name_of(folder), error) for folder, error in found.unreadable.items()]
         frames: set[Path] = set()
@@ -78,7 +84,7 @@ class Request:
             name = self.name_of(source)
             is_wanted = fnmatchcase(name.casefold(), (self.match or "*").casefold()) and source not in frames
             try:
-                files = analysis.files(source)
+                files = files_of(source, analysis)
                 frames.update(files if is_stack(source) else ())
                 if is_wanted:
                     self._place(plan, source, files, settings)
@@ -93,7 +99,7 @@ class Request:
         name, stamp = self.name_of(source), stamp_of(files)
         folder = _folder_of(name)
         earlier = (
-            None if self.redo or ANALYSES[self.analysis].always_runs else whole_record(self.out / folder)
+            None if self.redo or load_analysis(self.analysis).always_runs else whole_record(self.out / folder)
         )
         earlier = earlier if earlier and earlier.settings == settings else None
         if earlier and earlier.stamp == stamp:

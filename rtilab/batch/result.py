@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from rtilab.batch.analyses import ANALYSES
-from rtilab.batch.checks import FILE_OPTIONS
 from rtilab.batch.records import THUMBNAIL, Record
-from rtilab.core.files import filling, write_csv
-from rtilab.core.text import printable
+from rtilab.core.analysis import flags_of
+from rtilab.core.files import write_csv
+from rtilab.core.outputs import filling
+from rtilab.core.text import as_flags, printable
 from rtilab.core.version import VERSION
+from rtilab.registry import load_analysis
 
+KIND = "batch"
 TABLE = "results.csv"
 INDEX = "index.html"
 
@@ -40,9 +42,9 @@ class BatchItem:
         return {
             "item": printable(self.name),
             "status": "ok" if self.record else "failed",
-            "error": self.error and printable(self.error),
+            "error": self.error and printable(as_flags(self.error)),
             "folder": self.folder if self.record else None,
-            "notes": "; ".join(self.record.findings.notes) if self.record else None,
+            "notes": as_flags("; ".join(self.record.findings.notes)) if self.record else None,
             **self.values,
         }
 
@@ -83,7 +85,7 @@ class Batch:
         }
 
     def save(self) -> None:
-        with filling(self.out) as scratch:
+        with filling(self.out, KIND) as scratch:
             write_csv(scratch / TABLE, self.rows())
             (scratch / INDEX).write_text(self._page(), encoding="utf-8", errors="replace")
 
@@ -99,10 +101,12 @@ class Batch:
         )
         environment.filters["first_part"] = lambda path: path.partition("/")[0]
         # The page may leave this machine, so files go by their names alone.
-        names = {name: Path(self.options[name]).name for name in FILE_OPTIONS if name in self.options}
+        analysis = load_analysis(self.analysis)
+        files = [name for name, flag in flags_of(analysis.options) if flag.metavar == "FILE"]
+        names = {name: Path(self.options[name]).name for name in files if name in self.options}
         return environment.get_template(INDEX).render(
             batch=self,
-            analysis=ANALYSES[self.analysis],
+            analysis=analysis,
             options=self.options | names,
             has_classes=any(item.record and item.record.findings.classes for item in self.items),
             table=TABLE,

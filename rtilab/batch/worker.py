@@ -13,15 +13,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
-from rtilab.batch.analyses import ANALYSES
+import numpy as np
+from PIL import Image
+
 from rtilab.batch.inputs import content_of
-from rtilab.batch.records import RECORD, SCRATCH, Job, Record, whole_record
+from rtilab.batch.records import RECORD, SCRATCH, THUMBNAIL, Findings, Job, Record, Share, whole_record
+from rtilab.core.documents import validated
 from rtilab.core.errors import RtilabError, explain
-from rtilab.core.files import replacing, write_json
+from rtilab.core.files import read_json, replacing, write_json
+from rtilab.core.ownership import files_under
 from rtilab.core.progress import announcing
 from rtilab.core.version import VERSION
+from rtilab.registry import load_analysis
 
-_checked_settings: set[str] = set()
+THUMBNAIL_SIDE = 320
 
 
 def _check(job: Job) -> None:
@@ -29,9 +34,6 @@ def _check(job: Job) -> None:
         raise RtilabError(f"a worker has rtilab {VERSION}; install {job.rtilab} on every machine")
     if not Path(job.out, SCRATCH).is_dir():
         raise RtilabError(f"a worker cannot see {job.out}; every machine needs the folders at the same paths")
-    if job.settings not in _checked_settings:
-        ANALYSES[job.analysis].check(job.options)
-        _checked_settings.add(job.settings)
 
 
 def _keep(folder: Path, record: Record) -> Record:
@@ -40,25 +42,47 @@ def _keep(folder: Path, record: Record) -> Record:
     return record
 
 
+def _run(job: Job, folder: Path) -> Findings:
+    analysis = load_analysis(job.analysis)
+    out = folder / analysis.name_in_batch(validated(analysis.options, job.options))
+    result = analysis.run(Path(job.source), **({"out": out} if analysis.writes else {}), **job.options)
+    # Frames can be just as they were saved, and still be of no kind that we can show.
+    with suppress(RtilabError):
+        image = Image.fromarray(np.ascontiguousarray(result.picture())).convert("RGB")
+        image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+        image.save(folder / THUMBNAIL, quality=85)
+    classes = tuple(
+        Share(
+            name=row["name"], share=row["share"], colour=row["display_colour"], area_mm2=row.get("area_mm2")
+        )
+        for row in result.class_rows()
+    )
+    return Findings(values=dict(result.figures()), classes=classes, notes=tuple(result.notes))
+
+
+def _carry_over(old: Path, fresh: Path) -> None:
+    """Keep whatever the user put in the item's folder."""
+    ours = read_json(old / RECORD).get("outputs", ())
+    for name in files_under(old, old) if old.is_dir() else ():
+        if name not in ours and not (fresh / name).exists() and not (old / name).is_dir():
+            (fresh / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(old / name, fresh / name, follow_symlinks=False)
+
+
 def _analyse(job: Job, content: str, say: Callable[[str], None]) -> Record:
     """The item's folder is replaced whole, and only by a finished result."""
-    notes: list[str] = []
-
-    def hear(message: str) -> None:
-        (notes.append if message.startswith("note: ") else say)(message.removeprefix("note: "))
-
     scratch, folder = Path(job.out, SCRATCH, uuid.uuid4().hex), Path(job.out, job.folder)
     (fresh := scratch / "new").mkdir(parents=True)
     try:
-        with announcing(hear):
-            findings = ANALYSES[job.analysis].run(Path(job.source), fresh, **job.options)
-        findings = findings.model_copy(update={"notes": (*findings.notes, *notes)})
-        files = sorted(filter(Path.is_file, fresh.rglob("*")))
+        with announcing(say):
+            findings = _run(job, fresh)
+        files = sorted(filter(Path.is_file, fresh.rglob("[!.]*")))
         sizes = {path.relative_to(fresh).as_posix(): path.stat().st_size for path in files}
         record = Record(
             settings=job.settings, stamp=job.stamp, content=content, outputs=sizes, findings=findings
         )
         _keep(fresh, record)
+        _carry_over(folder, fresh)
         folder.parent.mkdir(exist_ok=True)
         with suppress(FileNotFoundError):
             folder.rename(scratch / "old")

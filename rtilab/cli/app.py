@@ -10,9 +10,11 @@ from typing import Annotated
 import typer
 
 from rtilab.cli import commands
+from rtilab.cli.analyses import register_analyses
 from rtilab.core.errors import explain
-from rtilab.core.text import printable
+from rtilab.core.text import as_flags, printable
 from rtilab.core.version import VERSION
+from rtilab.registry import ANALYSES
 
 INTERRUPTED = 130
 
@@ -43,7 +45,8 @@ def build_app(first_word: str = "") -> typer.Typer:
     app.callback()(_root)
     modules = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     # A command that has a module of its own name starts sooner without the others.
-    for module in [first_word] if first_word in modules else modules:
+    register_analyses(app)
+    for module in [first_word] if first_word in modules else [] if first_word in ANALYSES else modules:
         import_module(f"{commands.__name__}.{module}").register(app)
     return app
 
@@ -60,7 +63,7 @@ def run(arguments: Sequence[str]) -> int:
             raise
         is_usage = isinstance(error, typer.TyperException)
         message = error.format_message() if isinstance(error, typer.TyperException) else explain(error)
-        print(f"rtilab: {printable(message)}", file=sys.stderr)
+        print(f"rtilab: {printable(as_flags(message))}", file=sys.stderr)
         return 2 if is_usage else 1
     if status == INTERRUPTED:
         print("rtilab: interrupted", file=sys.stderr)

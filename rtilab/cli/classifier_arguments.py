@@ -6,5 +6,4 @@ from typing import Annotated
 from typer import Option
 
 ModelOut = Annotated[Path, Option("-o", "--out", metavar="MODEL", help="The model file to write.")]
-TrainedModel = Annotated[Path, Option("--model", metavar="MODEL", help="A file written by 'train'.")]
 Results = Annotated[Path | None, Option("-o", "--out", metavar="DIR", help="Also write the results here.")]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
 from rtilab.core.progress import Listener, announcing, reporting
-from rtilab.core.text import printable
+from rtilab.core.text import as_flags, printable
 
 
 @contextmanager
@@ -42,7 +42,7 @@ def show_json(document: object) -> None:
 
 def show_notes(notes: Iterable[str]) -> None:
     for note in notes:
-        print(f"note: {printable(note)}", file=sys.stderr)
+        print(f"note: {printable(as_flags(note))}", file=sys.stderr)
 
 
 def show_table(rows: Iterable[Mapping[str, object]]) -> None:

@@ -14,12 +14,13 @@ from rtilab.console.review_app import ReviewApp
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike, check_output_folder
 from rtilab.stack.opening import open_stack
+from rtilab.stack.stack import Stack
 
 DEMO_SHOT_S = 0.45
 
 
 def run_console(
-    stack: PathLike | None = None,
+    stack: PathLike | Stack | None = None,
     *,
     rig: PathLike | None = None,
     plan: PathLike | None = None,

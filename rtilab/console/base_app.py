@@ -20,7 +20,7 @@ from rtilab.console.picture import Picture, Tool
 from rtilab.console.relight_screen import RelightScreen
 from rtilab.core.errors import RtilabError, explain
 from rtilab.core.progress import announcing
-from rtilab.core.text import printable
+from rtilab.core.text import as_flags, printable
 from rtilab.segment.live import MapUpdate
 from rtilab.segment.methods import check_model
 from rtilab.segment.options import MAX_CLASSES, METHODS, Options
@@ -108,11 +108,11 @@ class BaseApp(App[None]):
         self.post_message(Happened(event))
 
     def tell(self, message: str, *, is_error: bool = False) -> None:
-        severity = "error" if is_error else "information"
-        self.notify(printable(message), severity=severity, timeout=12 if is_error else 6, markup=False)  # type: ignore[arg-type]
+        text, timeout = printable(as_flags(message)), 12 if is_error else 6
+        self.notify(text, severity="error" if is_error else "information", timeout=timeout, markup=False)
 
     def say(self, message: str, style: str = "") -> None:
-        self.status.update(Text(printable(message), style))
+        self.status.update(Text(printable(as_flags(message)), style))
 
     def on_happened(self, message: Happened) -> None:
         self.handle(message.event)
@@ -134,7 +134,7 @@ class BaseApp(App[None]):
                 self.settling.update(Text(f"settled, {change}", "#3fb98a") if event.is_settled else change)
             case Segmentation():
                 self.result = event
-                self.map.show(event.overlay(), event.region)
+                self.map.show(event.picture(), event.region)
                 self.table.show(event.classes, event.stack.lights)
                 odd = f", {len(event.spots)} odd spots" if event.spots else ""
                 self.settling.update(Text(f"full resolution{odd}", "#3fb98a"))

@@ -1,7 +1,7 @@
 """YAML files read into frozen models that reject what they do not know."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -33,6 +33,18 @@ def one_of(*valid: str) -> BeforeValidator:
         return lowered
 
     return BeforeValidator(check)
+
+
+def checked_by(parse: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """A validator from a function that raises our own error, so that its message names the key too."""
+
+    def check(value: Any) -> Any:
+        try:
+            return parse(value)
+        except RtilabError as error:
+            raise ValueError(error) from None
+
+    return check
 
 
 def _known_format(value: object) -> object:

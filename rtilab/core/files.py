@@ -4,12 +4,11 @@ import csv
 import hashlib
 import json
 import os
-import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from rtilab.core.errors import RtilabError
 
@@ -26,12 +25,21 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     return data.decode(json.detect_encoding(data), errors="replace")
 
 
+def read_json(path: Path) -> dict[str, Any]:
+    """A JSON object; empty if the file is missing or holds anything else."""
+    try:
+        document = json.loads(read_text(path, 16 * MAX_TEXT_BYTES))
+    except (OSError, ValueError, RecursionError, RtilabError):
+        return {}
+    return document if isinstance(document, dict) else {}
+
+
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _partial_name() -> str:
+def partial_name() -> str:
     return f".partial-{uuid.uuid4().hex[:8]}"
 
 
@@ -41,7 +49,7 @@ def replacing(path: Path) -> Iterator[Path]:
     if path.is_dir():
         raise RtilabError(f"{path} is a folder; give a file name")
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(_partial_name() + path.suffix)
+    scratch = path.with_name(partial_name() + path.suffix)
     try:
         yield scratch
         scratch.replace(path)
@@ -56,29 +64,6 @@ def check_output_folder(folder: PathLike) -> None:
         raise RtilabError(f"{existing} is a file; give a folder")
     if not os.access(existing, os.W_OK):
         raise RtilabError(f"{existing} is read-only")
-
-
-@contextmanager
-def filling(folder: Path, stale: Iterable[str] = ()) -> Iterator[Path]:
-    """Yield a scratch folder whose entries move into `folder` if the block succeeds.
-
-    Entries of `folder` that match a pattern in `stale` are removed then: they belong to the old result.
-    """
-    check_output_folder(folder)
-    scratch = folder / _partial_name()
-    scratch.mkdir(parents=True)
-    try:
-        yield scratch
-        fresh = list(scratch.iterdir())
-        old = {path for pattern in stale for path in folder.glob(pattern)}
-        for path in old | {folder / new.name for new in fresh}:
-            # Renaming a file over another would also make ext4 write it to the disk there and then.
-            if path.exists():
-                path.replace(scratch / _partial_name())
-            if (new := scratch / path.name) in fresh:
-                new.replace(path)
-    finally:
-        shutil.rmtree(scratch)
 
 
 def sync_folder(folder: Path) -> None:

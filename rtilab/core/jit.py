@@ -11,10 +11,15 @@ kernels write it elsewhere, or compare the bits of positive floats as integers, 
 
 import threading
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar, cast
+
+from rtilab.core.progress import announce
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# Everything in fastmath except the promise that no value is NaN or infinite.
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 _loading = threading.Lock()
 
 
@@ -24,22 +29,37 @@ class _Kernel:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         self._compiled: Any = None
+        self._has_run = False
 
-    def _dispatcher(self) -> Any:
+    def dispatcher(self) -> Any:
         with _loading:
             if self._compiled is None:
-                from rtilab.core.compiler import compiled
-
-                self._compiled = compiled(self._function)
+                self._compiled = _compiler()(self._function)
         return self._compiled
 
     def __call__(self, *arguments: Any) -> Any:
-        return (self._compiled or self._dispatcher())(*arguments)
+        if self._has_run:
+            return self._compiled(*arguments)
+        result, self._has_run = self.dispatcher()(*arguments), True
+        if self._compiled.stats.cache_misses:
+            _announce_compiling()
+        return result
 
-    @property
-    def _numba_type_(self) -> Any:
-        """What Numba sees when another kernel calls this one."""
-        return self._dispatcher()._numba_type_
+
+@cache
+def _compiler() -> Any:
+    import numba
+    from numba.extending import typeof_impl
+
+    # What Numba sees when one kernel calls another.
+    typeof_impl.register(_Kernel, lambda kernel, _: numba.typeof(kernel.dispatcher()))
+    # Unless a called kernel is inlined, the run that compiles it rounds differently from those that load it.
+    return numba.njit(cache=True, nogil=True, forceinline=True, error_model="numpy", fastmath=_FAST_MATH)
+
+
+@cache
+def _announce_compiling() -> None:
+    announce("Compiling for this machine; later runs skip this.")
 
 
 def kernel(function: F) -> F:

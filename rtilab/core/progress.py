@@ -9,7 +9,7 @@ T = TypeVar("T")
 Listener = Callable[[str, int, int], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
-_hearers: list[Callable[[str], None]] = []
+_announcement_listeners: list[Callable[[str], None]] = []
 
 
 @contextmanager
@@ -36,14 +36,14 @@ def track(items: Iterable[T], task: str, total: int) -> Iterator[T]:
 
 def announce(message: str) -> None:
     """Tell the user something in passing, from any thread."""
-    for hearer in _hearers:
-        hearer(message)
+    for listener in _announcement_listeners:
+        listener(message)
 
 
 @contextmanager
-def announcing(hearer: Callable[[str], None]) -> Iterator[None]:
-    _hearers.append(hearer)
+def announcing(listener: Callable[[str], None]) -> Iterator[None]:
+    _announcement_listeners.append(listener)
     try:
         yield
     finally:
-        _hearers.remove(hearer)
+        _announcement_listeners.remove(listener)

@@ -3,9 +3,9 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -23,28 +23,34 @@ def thread_count() -> int:
     return min(cores or 1, 8)
 
 
-class _SerialBlas:
-    """Holds BLAS to one thread while any of our threads is inside.
+class _SharedSetting:
+    """A setting of the whole process, held while any of our threads is inside and then put back."""
 
-    Its own threads would fight ours for the cores, and they change how sums are rounded.
-    """
-
-    def __init__(self) -> None:
-        self._lock, self._users, self._limit = threading.Lock(), 0, ExitStack()
+    def __init__(self, apply: Callable[[], AbstractContextManager[object]]) -> None:
+        self._apply, self._lock, self._users, self._restoring = apply, threading.Lock(), 0, ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                self._limit.enter_context(
-                    _blas_libraries("scipy.linalg._fblas" in sys.modules).limit(limits=1, user_api="blas")
-                )
+                self._restoring.enter_context(self._apply())
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
             if not self._users:
-                self._limit.close()
+                self._restoring.close()
+
+
+@contextmanager
+def _short_switch_interval() -> Iterator[None]:
+    before = sys.getswitchinterval()
+    sys.setswitchinterval(min(before, 0.0005))
+    try:
+        yield
+    finally:
+        # Python rounds the interval down to whole microseconds.
+        sys.setswitchinterval(before + 1e-9)
 
 
 @cache
@@ -56,7 +62,12 @@ def _blas_libraries(_has_scipy: bool) -> Any:
     return ThreadpoolController()
 
 
-serial_blas = _SerialBlas()
+serial_blas = _SharedSetting(
+    lambda: _blas_libraries("scipy.linalg._fblas" in sys.modules).limit(limits=1, user_api="blas")
+)
+"""BLAS's own threads would fight ours for the cores, and they change how sums are rounded."""
+prompt_threads = _SharedSetting(_short_switch_interval)
+"""Compiling holds the GIL for long stretches; the runner and the LED timer must get it back at once."""
 
 
 def thread_map(work: Callable[[T], R], items: Iterable[T], task: str = "") -> list[R]:

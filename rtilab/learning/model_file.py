@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from rtilab.core.documents import D, Document, validated
 from rtilab.core.errors import RtilabError
-from rtilab.core.files import MAX_TEXT_BYTES, PathLike, check_output_folder, write_durably
+from rtilab.core.files import MAX_TEXT_BYTES, PathLike, write_durably
+from rtilab.core.outputs import writing
 from rtilab.core.version import VERSION
 
 MAX_MODEL_BYTES = 1 << 30
@@ -67,13 +68,6 @@ class ModelFile(Generic[D]):
         return RtilabError(f"{self.path}: the model is damaged: {problem}")
 
 
-def check_model_path(path: PathLike) -> None:
-    """Refuse before training a path that could not be written after it."""
-    if Path(path).is_dir():
-        raise RtilabError(f"{path} is a folder; give a file name")
-    check_output_folder(Path(path).parent)
-
-
 def write_model(
     path: PathLike, kind: str, header: Document, arrays: Mapping[str, NDArray[Any]], version: int = 1
 ) -> None:
@@ -90,7 +84,8 @@ def write_model(
         for name, data in members.items():
             # A bare ZipInfo has a fixed date.
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
-    write_durably(Path(path), packed.getvalue())
+    with writing(path, "model") as scratch:
+        write_durably(scratch, packed.getvalue())
 
 
 def read_model(path: PathLike, kind: str, header: type[D], version: int = 1) -> ModelFile[D]:

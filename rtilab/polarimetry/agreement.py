@@ -39,8 +39,8 @@ def check_agreement(levels: Array, angles: Array, optics: Optics, names: list[st
     problem = f"{frames} disagree by {misfit:.0%}, and {worst} most"
     if misfit > REFUSED_MISFIT + allowance:
         raise RtilabError(
-            f"{problem}. If that frame is at fault, move it out of the capture and --resume shoots it again; "
-            "if the object moved or the optics changed, start afresh"
+            f"{problem}. If that frame is at fault, move it out of the capture and `resume=True` "
+            "shoots it again; if the object moved or the optics changed, start afresh"
         )
     # This is the only check on sixteen frames, which some matrix always fits.
     matrices = (inverse @ levels).T

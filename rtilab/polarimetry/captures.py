@@ -1,5 +1,7 @@
 """A polarimeter's capture folder: calibrate on it, or reduce it to a Mueller image."""
 
+import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +10,8 @@ import numpy as np
 from rtilab.core.arrays import Array
 from rtilab.core.documents import read_document, validated, write_document
 from rtilab.core.errors import RtilabError
-from rtilab.core.files import PathLike, filling
+from rtilab.core.files import PathLike
+from rtilab.core.outputs import accept_edit, check_file, check_folder, filling, writing
 from rtilab.core.progress import track
 from rtilab.core.threads import row_bands, thread_map
 from rtilab.core.version import VERSION
@@ -20,11 +23,11 @@ from rtilab.polarimetry.pictures import element_picture
 from rtilab.polarimetry.reading import description_in, read_mueller
 from rtilab.polarimetry.reduction import calibrate_air, weigh_frames
 from rtilab.stack.capture_folder import CaptureFolder
-from rtilab.stack.encoding import full_scale, named_encoding
-from rtilab.stack.frame_preview import CLIPPED_LEVEL
-from rtilab.stack.images import read_image, write_png
+from rtilab.stack.encoding import named_encoding
+from rtilab.stack.images import write_png
 from rtilab.stack.lights import angles as azimuth_and_elevation
 
+KIND = "mueller reduce"
 BATCH_BYTES = 512 << 20
 # Shares of the brightest part of the picture.
 DARK = 0.005
@@ -37,7 +40,7 @@ class _Series:
     """The frames at one wavelength."""
 
     wavelength_nm: float
-    files: list[Path]
+    indices: list[int]
     angles: Array
     """As the mounts reported them."""
 
@@ -50,7 +53,7 @@ class _Frames:
             raise RtilabError(f"{path} was not shot with a polarimeter")
         if capture.missing:
             raise RtilabError(
-                f"{path} lacks {len(capture.missing)} of its frames; 'capture --resume' continues"
+                f"{path} lacks {len(capture.missing)} of its frames; capturing with `resume=True` continues"
             )
         self.instrument = validated(Polarimeter, capture.manifest.rig["polarimeter"], path / "capture.yaml")
         self.stack = capture.stack(named_encoding(encoding) if encoding else None)
@@ -61,21 +64,17 @@ class _Frames:
         except KeyError:
             raise RtilabError(f"{path}: the journal lacks the angles of a frame") from None
         self.series = [
-            _Series(wavelength, [self.stack.frames[i] for i in indices], reported[indices])
+            _Series(wavelength, indices, reported[indices])
             for light, wavelength in enumerate(self.instrument.wavelengths_nm, 1)
             if (indices := [i for i, shot in enumerate(shots) if shot.light == light])
         ]
 
-    def read(self, file: Path, clipped: Array, step: int = 1) -> Array:
-        """Linear grey. Marks in `clipped` where the sensor was full."""
-        stored, encoding = read_image(file)[::step, ::step], self.stack.info.encoding
-        channels = list(np.moveaxis(stored, 2, 0)) if stored.ndim == 3 else [stored]
-        if stored.dtype.kind == "u":
-            for channel in channels:
-                clipped[channel >= int(CLIPPED_LEVEL * full_scale(stored.dtype))] = True
-        grey = encoding.to_linear(channels[0])
-        return (
-            grey if len(channels) == 1 else np.asarray(sum(map(encoding.to_linear, channels[1:]), grey) / 3)
+    def read(self, indices: Sequence[int], clipped: Array, shrink: int = 1) -> Array:
+        """Linear grey, with the channels weighed alike. Marks in `clipped` where the sensor was full."""
+        light = self.stack.light(shrink=shrink, frames=indices, colour=True)
+        clipped |= (light.is_clipped | light.is_missing).any(axis=0)
+        return np.asarray(
+            light.values @ np.full(3, 1 / 3, np.float32) if light.values.ndim == 4 else light.values
         )
 
 
@@ -84,9 +83,7 @@ def _air_intensities(frames: _Frames, series: _Series) -> Array:
     info = frames.stack.info
     step = -(-max(info.width, info.height) // SPARSE_SIDE)
     clipped = np.zeros((-(-info.height // step), -(-info.width // step)), bool)
-    images = np.array(thread_map(lambda file: frames.read(file, clipped, step), series.files))
-    if frames.stack.ambient:
-        images -= frames.read(frames.stack.ambient, clipped, step)
+    images = frames.read(series.indices, clipped, step)
     mean = images.mean(0)
     beam = mean >= BEAM * np.percentile(mean, 99.9)
     if (beam & clipped).sum() > beam.sum() / 2:
@@ -99,6 +96,8 @@ def calibrate_mueller(
 ) -> Calibration:
     """Fit the instrument's errors at each wavelength to a capture made with no sample."""
     frames = _Frames(air, encoding)
+    if out:
+        check_file(out, "calibration")
     optics = [
         calibrate_air(
             _air_intensities(frames, each), each.angles, frames.instrument.nominal(each.wavelength_nm)
@@ -107,26 +106,23 @@ def calibrate_mueller(
     ]
     calibration = Calibration(rtilab=VERSION, air=str(air), optics=optics)
     if out:
-        write_document(Path(out), calibration)
+        with writing(out, "calibration") as scratch:
+            write_document(scratch, calibration)
     return calibration
 
 
 def _reduce_series(frames: _Frames, series: _Series, optics: Optics, out: Array) -> list[str]:
     """Fill H × W × 16, with zero where the light was too much or too little. Returns notes."""
-    files, weights = series.files, reduction_matrix(series.angles, optics)
+    indices, weights = series.indices, reduction_matrix(series.angles, optics)
     clipped, thumbnails = np.zeros(out.shape[:2], bool), []
-    if frames.stack.ambient:
-        # Taking it from every frame is the same as giving it minus the sum of their weights.
-        files, weights = [*files, frames.stack.ambient], np.c_[weights, -weights.sum(1)]
-    size = max(BATCH_BYTES // (4 * clipped.size), 2)
-    for start in range(0, len(files), size):
-        images = thread_map(lambda file: frames.read(file, clipped), files[start : start + size])
+    size = max(BATCH_BYTES // ((18 if frames.stack.info.is_colour else 6) * clipped.size), 2)
+    for start in range(0, len(indices), size):
+        images = list(frames.read(indices[start : start + size], clipped))
         weigh_frames(images, weights[:, start : start + size], out, add=start > 0)
         thumbnails += thread_map(patches, images)
         del images
     levels = np.array(thumbnails)[:, patches(clipped) == 0]
-    levels = levels[:-1] - levels[-1] if frames.stack.ambient else levels
-    notes = check_agreement(levels, series.angles, optics, [file.name for file in series.files])
+    notes = check_agreement(levels, series.angles, optics, [frames.stack.frames[i].name for i in indices])
     sparse = out[:: 1 + len(out) // SPARSE_SIDE, :: 1 + out.shape[1] // SPARSE_SIDE, 0]
     least = max(DARK * np.percentile(sparse, 99.5), 0)
     for rows in row_bands(len(out), out.shape[1]):
@@ -158,7 +154,14 @@ def reduce_mueller(
         round(float(angle[0]), 2) for angle in azimuth_and_elevation(stack.lights.directions)
     )
     shape, notes = (stack.info.height, stack.info.width, len(series)), list(stack.notes)
-    with filling(out) as folder:
+    inputs = [Path(calibration)] if calibration else []
+    if earlier and sphere:
+        accept_edit(earlier, KIND)
+    check_folder(out, KIND, [MATRICES, DESCRIPTION, PICTURE], inputs)
+    with filling(out, KIND, inputs) as folder:
+        # Writing through a memory map to a full disk would kill the process without a word.
+        if shutil.disk_usage(folder).free < 64 * np.prod(shape):
+            raise RtilabError(f"the disk that holds {out} is too full for {64 * np.prod(shape) / 1e6:.0f} MB")
         matrices = np.lib.format.open_memmap(folder / MATRICES, "w+", np.float32, (*shape, 4, 4))
         for channel, each in enumerate(track(series, "Reducing", len(series))):
             notes += _reduce_series(

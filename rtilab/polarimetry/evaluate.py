@@ -1,7 +1,6 @@
 """Score the models on the user's own materials, by the paper's experiments."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,8 @@ import numpy as np
 from rtilab.core.arrays import Array
 from rtilab.core.documents import validated
 from rtilab.core.errors import RtilabError, some
-from rtilab.core.files import PathLike, check_output_folder, filling, write_csv, write_json
+from rtilab.core.files import PathLike, write_csv, write_json
+from rtilab.core.outputs import check_folder, filling
 from rtilab.core.threads import serial_blas
 from rtilab.core.version import VERSION
 from rtilab.polarimetry.advice import advise
@@ -21,6 +21,12 @@ from rtilab.polarimetry.options import Options
 from rtilab.polarimetry.samples import BLOCK, Materials, Samples
 from rtilab.polarimetry.train import read_samples
 from rtilab.polarimetry.trials import Score
+
+KIND = "mueller evaluate"
+_TABLES = (
+    "scores", "all_materials", "single_material", "leave_one_out", "growing", "subsets", "importances",
+    "phase_angles", "advice",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -53,8 +59,7 @@ class MuellerEvaluation:
     def save(self, out: PathLike) -> None:
         from rtilab.polarimetry.plots import plot_evaluation
 
-        stale = [f"{name}*.{suffix}" for name in (*self.tables, "confusion") for suffix in ("csv", "png")]
-        with filling(Path(out), stale) as folder:
+        with filling(out, KIND) as folder:
             write_json(folder / "summary.json", self.summary())
             for name in filter(self.tables.get, self.tables):
                 write_csv(folder / f"{name}.csv", self.flat(name))
@@ -96,7 +101,7 @@ def _notes(tables: dict[str, Rows], efforts: Efforts) -> list[str]:
         notes.append(
             f"to save time, forests have {main} for all materials, {subsets} for subsets, and {series} "
             "elsewhere, and their forks try few features; networks that leave one out train briefly. "
-            "--full takes no such short cuts"
+            "`full=True` takes no such short cuts"
         )
     if not tables["single_material"]:
         notes.append(
@@ -121,7 +126,8 @@ def evaluate_mueller(
     options = validated(Options, {"phase_angle": phase_angle, "seed": seed})
     efforts = FULL if full else QUICK
     if out:
-        check_output_folder(out)
+        names = [f"{table}{ending}" for table in _TABLES for ending in (".csv", ".png", "-*.png")]
+        check_folder(out, KIND, ["summary.json", "confusion.png", *names])
     samples = read_samples(materials := Materials(folder), options)
     _check_blocks(samples, folder)
     experiments = Experiments(samples, efforts, options.seed)

@@ -8,7 +8,8 @@ from PIL import Image, ImageDraw
 from rtilab.core.arrays import Array
 from rtilab.core.documents import Document, Number, validated
 from rtilab.core.errors import RtilabError
-from rtilab.core.files import PathLike, replacing
+from rtilab.core.files import PathLike
+from rtilab.core.outputs import check_file, writing
 from rtilab.learning.label_maps import PALETTE
 from rtilab.polarimetry.image import WAVELENGTH_TOLERANCE, MuellerImage
 from rtilab.polarimetry.instrument import listed
@@ -36,9 +37,9 @@ def _fitted(image: Array, side: int) -> Array:
     return np.asarray(image[rows[:, None], columns])
 
 
-def write_label_picture(path: Path, labels: Array) -> None:
+def label_picture(labels: Array) -> Array:
     colours = np.frombuffer(bytes.fromhex("000000" + "".join(colour[1:] for colour in PALETTE)), np.uint8)
-    write_png(path, colours.reshape(-1, 3)[_fitted(labels, PREVIEW_SIDE)])
+    return np.asarray(colours.reshape(-1, 3)[_fitted(labels, PREVIEW_SIDE)])
 
 
 def write_normal_picture(path: Path, normals: Array) -> None:
@@ -102,6 +103,7 @@ def show_mueller(
     """Write the sixteen elements at one wavelength, by default the middle one, as a PNG file."""
     if Path(out).suffix.lower() != ".png":
         raise RtilabError(f"{out}: the picture is a PNG file, so end its name in .png")
+    check_file(out, "picture")
     view = validated(_View, {"wavelength": wavelength, "phase_angle": phase_angle})
     image = read_mueller(source, phase_angle=view.phase_angle, size=TILE)
     if view.phase_angle not in (None, image.description.phase_angle):
@@ -109,6 +111,6 @@ def show_mueller(
             f"{image.name} was measured at {image.description.phase_angle:g}°; only a table has others"
         )
     picture = element_picture(image, view.wavelength)
-    with replacing(Path(out)) as scratch:
+    with writing(out, "picture") as scratch:
         write_png(scratch, picture)
     return image

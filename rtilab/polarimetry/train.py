@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from rtilab.core.documents import validated
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
+from rtilab.core.outputs import check_file
 from rtilab.core.progress import report
 from rtilab.core.threads import serial_blas, thread_count
-from rtilab.learning.model_file import check_model_path
 from rtilab.polarimetry.effort import FOREST_PIXELS, Effort
 from rtilab.polarimetry.features import SUBSETS
 from rtilab.polarimetry.fitting import fit_model
@@ -43,7 +43,7 @@ def train_mueller(
     seen = {"elements": elements, "wavelengths": wavelengths, "phase_angle": phase_angle}
     options = validated(Options, {"method": method, "seed": seed, **seen})
     if out:
-        check_model_path(out)
+        check_file(out, "model")
     samples = read_samples(Materials(folder), options)
     effort = Effort(pixels=FOREST_PIXELS if options.method == "forest" else None, threads=thread_count())
     report("Training", 0, 1)

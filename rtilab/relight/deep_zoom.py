@@ -15,7 +15,7 @@ from rtilab.core.threads import row_bands, thread_map
 from rtilab.relight import jpeg
 from rtilab.relight.model import Relightable
 from rtilab.stack.images import inspect_image, read_image
-from rtilab.stack.pictures import as_rgb
+from rtilab.stack.pixels import as_rgb
 
 TILE = 256
 _DESCRIPTOR = """<?xml version="1.0" encoding="UTF-8"?>

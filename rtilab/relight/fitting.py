@@ -1,18 +1,20 @@
 """Fit a relightable image to frames. Every basis is a linear map from a pixel's frames to its planes."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
-from rtilab.core.threads import row_bands, serial_blas
+from rtilab.core.threads import row_bands, serial_blas, thread_map
 from rtilab.relight.bases import grid_directions, hsh_terms, ptm_terms
-from rtilab.relight.frames import SrgbFrames
 from rtilab.relight.interpolation import frame_weights, is_one_ring
 from rtilab.relight.kernels import mix, split_luminance
 from rtilab.relight.model import Basis, Coding, Relightable
+from rtilab.stack.frame_store import FrameStore
 from rtilab.stack.lights import angles
+from rtilab.stack.planes import Layers, Planes
 from rtilab.stack.region import Region
 from rtilab.stack.stack import Stack
 
@@ -20,6 +22,7 @@ MOST_LAYERS = 9
 GRID_SIDE = 33
 """Odd, so that overhead light falls on a node."""
 _TERMS = {"hsh": hsh_terms, "ptm": ptm_terms}
+_SAMPLE_PIXELS, _SAMPLE_BYTES = 300_000, 100 << 20
 _STATISTICS_PIXELS = 20_000
 # The interpolated hemisphere counts this much beside the frames in a PTM or HSH fit.
 _PRIOR_WEIGHT = 0.02
@@ -42,13 +45,22 @@ def read_and_fit(stack: Stack, region: Region, basis: Basis = "bilinear", factor
     """Decode a region, shrunk by `factor`, and fit it."""
     if (count := len(np.unique(stack.lights.directions.round(3), axis=0))) < 3:
         raise RtilabError(f"{stack.path}: relighting needs at least 3 different lights, not {count}")
-    return fit(SrgbFrames.read(stack, region, factor), basis)
+    return fit(Planes.read(stack, region, Layers(grey=False, display=factor)), basis)
 
 
-def fit(frames: SrgbFrames, basis: Basis = "bilinear") -> Relightable:
-    """The planes are computed from `frames` when they are asked for."""
-    lamps, nodes = frames.stack.lights.directions, grid_directions(GRID_SIDE)
-    few = frames.sample[:, :: 1 + frames.sample.shape[1] // _STATISTICS_PIXELS]
+def _lattice(frames: FrameStore) -> Array:
+    """N × S × 3: evenly spaced pixels, and all of them in a small picture."""
+    indices = frames.indices
+    wanted = min(_SAMPLE_PIXELS, _SAMPLE_BYTES // (3 * len(indices)))
+    every = slice(None, None, math.ceil(math.sqrt(frames.shape[0] * frames.shape[1] / wanted)))
+    return np.stack(thread_map(lambda index: frames.view(index, every, every).reshape(-1, 3).copy(), indices))
+
+
+def fit(planes: Planes, basis: Basis = "bilinear") -> Relightable:
+    """The image's own planes are computed from the display layer when they are asked for."""
+    lamps, nodes, frames = planes.lights.directions, grid_directions(GRID_SIDE), planes.display
+    sample, (height, width, _) = _lattice(frames), frames.shape
+    few = sample[:, :: 1 + sample.shape[1] // _STATISTICS_PIXELS]
     table = ranges = None
     # One BLAS thread: its sums then come out the same on any number of cores.
     with serial_blas:
@@ -58,8 +70,8 @@ def fit(frames: SrgbFrames, basis: Basis = "bilinear") -> Relightable:
         else:
             weights = _term_weights(basis, lamps, nodes, at_nodes)
             offsets = np.zeros(len(weights))
-        low, high = _extremes(frames.sample, weights)
-    margin = _RANGE_MARGIN * (high - low) * (frames.sample.shape[1] < frames.width * frames.height)
+        low, high = _extremes(sample, weights)
+    margin = _RANGE_MARGIN * (high - low) * (sample.shape[1] < width * height)
     low, high = low + offsets - margin, high + offsets + margin
     repeats = 1 if basis == "bilinear" else 3
     if basis == "bilinear":
@@ -74,13 +86,13 @@ def fit(frames: SrgbFrames, basis: Basis = "bilinear") -> Relightable:
     weights, offsets = weights / step[:, None], offsets / step + zero
 
     def band(rows: slice) -> Array:
-        top, bottom, _ = rows.indices(frames.height)
-        parts = row_bands(bottom - top, frames.width)
+        top, bottom, _ = rows.indices(height)
+        parts = row_bands(bottom - top, width)
         mixed = [mix(frames.block(slice(top + p.start, top + p.stop)), weights, offsets) for p in parts]
         return mixed[0] if len(mixed) == 1 else np.concatenate(mixed, axis=1)
 
     coding = Coding(basis, step.repeat(repeats), zero.repeat(repeats) / 255, table=table, ranges=ranges)
-    return Relightable(frames.width, frames.height, coding, band)
+    return Relightable(width, height, coding, band)
 
 
 def as_lrgb(ptm: Relightable, lamps: Array) -> Relightable:

@@ -98,28 +98,3 @@ def split_luminance(terms: Array, zeros: Array, to_mean: Array, out: Array) -> N
         for k in range(6):
             along = r * terms[k, i, 0] + g * terms[k, i, 1] + b * terms[k, i, 2] - (r + g + b) * zeros[k]
             out[1 + k // 3, i, k % 3] = _byte(along * projection + zeros[k])
-
-
-@kernel
-def look_up(stored: Array, table: Array, out: Array) -> None:
-    for i in range(len(stored)):
-        out[i] = table[stored[i]]
-
-
-@kernel
-def look_up_light(linear: Array, scale: np.float32, to_srgb: Array, out: Array) -> None:
-    """`scale` takes white to the last index of `to_srgb`."""
-    last = np.float32(len(to_srgb) - 1)
-    for i in range(len(linear)):
-        out[i] = to_srgb[np.uint32(min(max(linear[i] * scale + np.float32(0.5), np.float32(0)), last))]
-
-
-@kernel
-def change_primaries(stored: Array, to_linear: Array, primaries: Array, to_srgb: Array, out: Array) -> None:
-    """P × 3 stored values to sRGB. `primaries` scales white to the last index of `to_srgb`."""
-    last = np.int32(len(to_srgb) - 1)
-    for i in range(len(stored)):
-        r, g, b = to_linear[stored[i, 0]], to_linear[stored[i, 1]], to_linear[stored[i, 2]]
-        for k in range(3):
-            light = r * primaries[0, k] + g * primaries[1, k] + b * primaries[2, k]
-            out[i, k] = to_srgb[min(max(np.int32(light + np.float32(0.5)), np.int32(0)), last)]

@@ -11,7 +11,7 @@ import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
-from rtilab.core.files import filling, read_text
+from rtilab.core.files import read_text
 from rtilab.core.progress import report
 from rtilab.core.threads import row_bands, thread_map
 from rtilab.relight import jpeg
@@ -19,7 +19,7 @@ from rtilab.relight.model import Coding, Relightable, check_size
 from rtilab.stack.encoding import LINEAR, SRGB
 from rtilab.stack.frame_store import FrameStore
 from rtilab.stack.images import inspect_image, read_image
-from rtilab.stack.pictures import as_rgb
+from rtilab.stack.pixels import as_rgb
 
 INFO = "info.json"
 MAX_PLANES = 96
@@ -59,16 +59,16 @@ def describe(image: Relightable) -> dict[str, Any]:
 def write_web(
     image: Relightable, folder: Path, extras: Mapping[str, object], quality: int, *, tiles: bool = False
 ) -> None:
-    with filling(folder, stale=["plane_[0-9]*.jpg", "plane_[0-9]*.dzi", "plane_[0-9]*_files"]) as scratch:
-        if tiles:
-            from rtilab.relight.deep_zoom import write_pyramids
+    """Into an empty folder."""
+    if tiles:
+        from rtilab.relight.deep_zoom import write_pyramids
 
-            write_pyramids(image, scratch, quality)
-        else:
-            _write_layers(image, scratch, quality)
-        entries = {"quality": quality, **extras, **describe(image)}
-        lines = ",\n".join(f'"{key}": {json.dumps(value)}' for key, value in entries.items())
-        (scratch / INFO).write_text(f"{{\n{lines}\n}}\n")
+        write_pyramids(image, folder, quality)
+    else:
+        _write_layers(image, folder, quality)
+    entries = {"quality": quality, **extras, **describe(image)}
+    lines = ",\n".join(f'"{key}": {json.dumps(value)}' for key, value in entries.items())
+    (folder / INFO).write_text(f"{{\n{lines}\n}}\n")
 
 
 def _write_layers(image: Relightable, folder: Path, quality: int) -> None:

@@ -1,61 +1,102 @@
 """Write the report of a stack."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from rtilab.core.analysis import Flag, Result, input_files
+from rtilab.core.arrays import Array
+from rtilab.core.documents import validated
 from rtilab.core.errors import RtilabError
-from rtilab.core.files import PathLike, check_output_folder, replacing
+from rtilab.core.files import PathLike
+from rtilab.core.outputs import check_file, writing
 from rtilab.relight.fitting import coverage_notes
 from rtilab.report.pictures import make_pictures
 from rtilab.report.record import read_record
 from rtilab.report.templating import render_page
-from rtilab.report.views import Views
-from rtilab.segment.api import segment_stack
-from rtilab.segment.options import stored_options
+from rtilab.segment.api import SEGMENT, read_and_segment
+from rtilab.segment.options import Options
+from rtilab.segment.result import Segmentation
 from rtilab.shape.api import check_lights
 from rtilab.stack.opening import open_stack
+from rtilab.stack.options import StackOptions
 from rtilab.stack.pictures import factor_for_side
-from rtilab.stack.region import region_in_frame
+from rtilab.stack.planes import Layers, Planes
 from rtilab.stack.stack import Stack
 
-DEFAULT_SIDE = 2400
+KIND = "report"
 # Every WebGL 2 card in use takes textures this large, and nine of them stay within a laptop's memory.
 MAX_SIDE = 4096
 MIN_SIDE = 64
 
 
-def report_stack(
-    stack: PathLike | Stack,
-    out: PathLike,
-    *,
-    name: str | None = None,
-    notes: str | None = None,
-    size: int | None = None,
-    encoding: str | None = None,
-    scale: float | None = None,
-    **choices: Any,
-) -> dict[str, Any]:
+class ReportOptions(StackOptions, Options):
+    name: Annotated[str | None, Flag("TEXT", "The object's name, as the title.", is_for_one_item=True)] = None
+    notes: Annotated[str | None, Flag("TEXT", "Notes on the object.")] = None
+    size: Annotated[int, Flag("PIXELS", "The longest side of the viewer's picture (default 2400).")] = 2400
+
+
+class Report(dict[str, Any], Result):
+    """A page, and as a dictionary the summary of what it shows."""
+
+    def __init__(self, page: bytes, segmentation: Segmentation, notes: list[str]) -> None:
+        super().__init__(segmentation.summary(), notes=notes, bytes=len(page))
+        self.page, self.segmentation = page, segmentation
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self["notes"])
+
+    def summary(self) -> dict[str, Any]:
+        return dict(self)
+
+    def figures(self) -> dict[str, object]:
+        return self.segmentation.figures()
+
+    def class_rows(self) -> list[dict[str, object]]:
+        return self.segmentation.class_rows()
+
+    def picture(self) -> Array:
+        return self.segmentation.picture()
+
+    def save(self, out: PathLike) -> None:
+        with writing(out, KIND) as scratch:
+            scratch.write_bytes(self.page)
+        self["report"] = str(out)
+
+
+def report_stack(stack: PathLike | Stack, out: PathLike, **options: Any) -> Report:
     """Write one HTML file that works offline, and return a summary of what it shows.
 
-    `name` and `notes` replace those of a capture. The viewer's picture is at most `size` pixels a side.
-    `choices` are as for `segment_stack`; the page shows the region that was segmented.
+    Options: `name` and `notes` replace those of a capture; the viewer's picture is at most `size` pixels a
+    side; and those of `segment_stack` that decide the classes. The page shows the region that was segmented.
     """
-    out, side = Path(out), DEFAULT_SIDE if size is None else size
+    given, out = validated(ReportOptions, options), Path(out)
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
         raise RtilabError(f"the report is one web page; give a file name that ends in .html, not {out}")
-    if not MIN_SIDE <= side <= MAX_SIDE:
-        raise RtilabError(f"the size is from {MIN_SIDE} to {MAX_SIDE} pixels, not {side}")
-    check_output_folder(out.parent)
-    stack = open_stack(stack, encoding=encoding, scale=scale)
+    if not MIN_SIDE <= given.size <= MAX_SIDE:
+        raise RtilabError(f"the size is from {MIN_SIDE} to {MAX_SIDE} pixels, not {given.size}")
+    stack = open_stack(stack, **given.reading())
+    choices = given.for_stack(stack.path if stack.is_capture else None)
     check_lights(stack)
-    roi = choices.get("roi") or (stored_options(stack.path).roi if stack.is_capture else None)
-    region = region_in_frame(roi, stack.info.width, stack.info.height)
-    views = Views(stack, region, factor_for_side(region[2:], side))
-    result = segment_stack(views.tapped_stack(), **choices)
-    record = read_record(stack, name, notes)
-    remarks = [*result.notes, *coverage_notes(stack.lights.directions)]
-    page = render_page(result, make_pictures(views, result), record, remarks)
-    with replacing(out) as scratch:
-        # A file name that is not valid Unicode must not cost the whole page.
-        written = scratch.write_bytes(page.encode(errors="replace"))
-    return result.summary() | {"notes": [*record.problems, *remarks], "report": str(out), "bytes": written}
+    factor = factor_for_side(choices.region(stack.info)[2:], given.size)
+    check_file(out, KIND, [*stack.files, *input_files(choices)])
+    if choices.method == "materials":
+        found, planes = read_and_segment(stack, choices, factor)
+    else:
+        # A JPEG's own grey differs slightly from its colours', and the classes must be those of `segment`.
+        found = read_and_segment(stack, choices)[0]
+        planes = Planes.read(stack, found.region, Layers(grey=False, display=factor))
+    planes.release_full_size()
+    record = read_record(stack, given.name, given.notes)
+    remarks = [*found.notes, *coverage_notes(stack.lights.directions)]
+    page = render_page(found, make_pictures(planes, found), record, remarks)
+    # A file name that is not valid Unicode must not cost the whole page.
+    result = Report(page.encode(errors="replace"), found, [*record.problems, *remarks])
+    result.save(out)
+    return result
+
+
+REPORT = replace(
+    SEGMENT, options=ReportOptions, run=report_stack, writes="FILE", name_in_batch=lambda _: "report.html"
+)

@@ -14,10 +14,15 @@ from rtilab.core.threads import thread_map
 from rtilab.relight.fitting import fit
 from rtilab.relight.model import Relightable
 from rtilab.relight.web_folder import describe
-from rtilab.report.views import Views
 from rtilab.segment.result import Segmentation
+from rtilab.shape.lamp_distance import with_distances
+from rtilab.shape.normals import as_colours, solve_rows
+from rtilab.stack.encoding import SRGB
+from rtilab.stack.illumination import Illumination
 from rtilab.stack.lights import angles, direction
-from rtilab.stack.pixels import pooled
+from rtilab.stack.pixels import pooled, to_grey
+from rtilab.stack.planes import Planes
+from rtilab.stack.stack import Stack
 
 STILL_SIDE = 1100
 FIRST_AZIMUTH = 135
@@ -54,14 +59,14 @@ def _source(kind: str, data: bytes | bytearray) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
 
 
-def make_pictures(views: Views, result: Segmentation) -> Pictures:
-    frames = views.frames
-    image, factor = fit(frames).in_memory(), frames.factor
-    elevations = angles(frames.stack.lights.directions)[1]
+def make_pictures(planes: Planes, result: Segmentation) -> Pictures:
+    """From the display layer of `planes`."""
+    image, factor = fit(planes).in_memory(), planes.layers.display or 1
+    elevations = angles(result.stack.lights.directions)[1]
     low, middle, high = np.percentile(elevations, [15, 50, 75]).clip(15, 70).round().tolist()
     first_light = direction(FIRST_AZIMUTH, middle)
     exposure = _exposure(image.render(first_light))
-    normals, anomaly = views.normal_map(), result.labelling.anomaly
+    normals, anomaly = _normal_map(planes, result.stack), result.labelling.anomaly
     viewer = {
         "model": describe(image),
         "layers": _layer_sources(image),
@@ -72,9 +77,9 @@ def make_pictures(views: Views, result: Segmentation) -> Pictures:
         "classes": [{"label": c.label, "name": c.name, "colour": c.display_colour} for c in result.classes],
         "light": first_light.tolist(),
         "exposure": exposure,
-        "origin": frames.region[:2],
+        "origin": planes.region[:2],
         "factor": factor,
-        "mmPerPixel": frames.stack.scale_mm,
+        "mmPerPixel": result.stack.scale_mm,
     }
 
     def relit(title: str, azimuth: float, elevation: float) -> tuple[str, str, Array]:
@@ -87,9 +92,21 @@ def make_pictures(views: Views, result: Segmentation) -> Pictures:
         relit("Light from the upper left", FIRST_AZIMUTH, high),
         relit("Low light from the right", 10, low),
         ("Surface normals", "Red faces right, green faces up, blue faces the camera.", normals),
-        ("Classes", "Coloured as in the table.", result.overlay()),
+        ("Classes", "Coloured as in the table.", result.picture()),
     ]
     return Pictures(viewer, thread_map(lambda plate: _still(*plate), plates))
+
+
+def _normal_map(planes: Planes, stack: Stack) -> Array:
+    """In 8-bit colours, with the same allowance for near lamps as `rtilab normals` makes."""
+    illumination = with_distances(Illumination.of(stack), planes).after_flat_field()
+
+    def grey(rows: slice) -> Array:
+        block = planes.display.block(rows)
+        return to_grey(block.reshape(-1, *block.shape[2:])).reshape(block.shape[:3])
+
+    table, factor = SRGB.table(np.dtype(np.uint8)), planes.layers.display or 1
+    return as_colours(solve_rows(grey, table, planes.region, illumination, factor=factor)[0])
 
 
 def _still(title: str, caption: str, picture: Array) -> Still:

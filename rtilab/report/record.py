@@ -1,5 +1,6 @@
 """What a report says of how the frames were made, and whether they are intact."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -53,14 +54,17 @@ class Record:
 def read_record(stack: Stack, name: str | None, notes: str | None) -> Record:
     if stack.is_capture:
         return _capture_record(CaptureFolder(stack.path), name, notes)
-    sums = thread_map(sha256, stack.frames, "Checking")
+    if stack.arrays:
+        sums = [hashlib.sha256(stack.read(index).data).hexdigest() for index in range(len(stack))]
+    else:
+        sums = thread_map(sha256, stack.frames, "Checking")
     azimuths, elevations = angles(stack.lights.directions)
     frames = [
         Frame(i + 1, path.name, azimuths[i], elevations[i], sums[i]) for i, path in enumerate(stack.frames)
     ]
     folder = stack.path.resolve() if stack.path.is_dir() else stack.path.resolve().parent
-    settings = {"Camera": dict(_flattened(read_exposure(stack.frames[0])))}
-    return Record(name or folder.name, notes or "", frames, settings)
+    settings = {} if stack.arrays else {"Camera": dict(_flattened(read_exposure(stack.frames[0])))}
+    return Record(name or (stack.path if stack.arrays else folder).name, notes or "", frames, settings)
 
 
 def _capture_record(capture: CaptureFolder, name: str | None, notes: str | None) -> Record:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from rtilab.core.text import as_flags
 from rtilab.core.version import VERSION
 from rtilab.report import curves
 from rtilab.report.pictures import Pictures, jpeg_source
@@ -37,7 +38,7 @@ def render_page(result: Segmentation, pictures: Pictures, record: Record, remark
         record=record,
         checks=list(dict.fromkeys(key for frame in record.frames for key in frame.checks)),
         settings={"Analysis": _analysis(result), **record.settings},
-        remarks=remarks,
+        remarks=list(map(as_flags, remarks)),
     )
 
 
@@ -53,6 +54,7 @@ def _analysis(result: Segmentation) -> dict[str, str]:
     table = {
         "frames": f"{len(stack)} of {stack.info.layout}",
         "tone curve": stack.info.encoding.name,
+        "corrections": ", ".join(stack.corrections),
         "light directions": stack.lights.source.replace(str(stack.path.parent), "…"),
         "scale": f"{stack.scale_mm:.4g} mm per pixel" if stack.scale_mm else "not known",
         **{key: as_text(value) for key, value in options.items() if key not in ("format", "names")},

@@ -2,62 +2,78 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
 
+from rtilab.core.analysis import Analysis, Flag, input_files
 from rtilab.core.arrays import Array
-from rtilab.core.files import PathLike, check_output_folder
+from rtilab.core.documents import validated
+from rtilab.core.errors import RtilabError
+from rtilab.core.files import PathLike
+from rtilab.core.outputs import check_file, check_folder
 from rtilab.core.threads import serial_blas
 from rtilab.learning.label_maps import OVERLAY_SIDE, PALETTE
-from rtilab.learning.model_file import check_model_path
 from rtilab.segment.classes import describe_classes
-from rtilab.segment.methods import Labelling, check_model, load_method, needs_colour
+from rtilab.segment.methods import Labelling, check_model, layers_for, load_method
 from rtilab.segment.naming import name_classes
-from rtilab.segment.options import Options, stored_options
+from rtilab.segment.options import Options, stored_files
 from rtilab.segment.overview import Overview
-from rtilab.segment.result import Segmentation
+from rtilab.segment.result import KIND, Segmentation, file_names
 from rtilab.segment.spots import find_spots
 from rtilab.stack.opening import open_stack
+from rtilab.stack.options import StackOptions
 from rtilab.stack.pictures import factor_for_side, mean_picture
 from rtilab.stack.planes import Planes
-from rtilab.stack.region import region_in_frame
 from rtilab.stack.stack import Stack
 
 
-def segment_stack(
-    stack: PathLike | Stack,
-    out: PathLike | None = None,
-    *,
-    encoding: str | None = None,
-    scale: float | None = None,
-    plots: bool = False,
-    save_model: PathLike | None = None,
-    **choices: Any,
-) -> Segmentation:
+class SegmentOptions(StackOptions, Options):
+    save_model: Annotated[
+        Path | None, Flag("MODEL", "Save the classes, to label other objects with.", is_for_one_item=True)
+    ] = None
+    plots: Annotated[bool, Flag("", "Also plot each class's signal against light.")] = False
+
+
+def segment_stack(stack: PathLike | Stack, out: PathLike | None = None, **options: Any) -> Segmentation:
     """Sort a stack's pixels into classes, and write the result into the folder `out` if one is given.
 
-    `choices` are the fields of `Options`: method, classes, by, model, teach, roi, exclude, mask, names, seed.
+    Options: `method`, `classes`, `by`, `model`, `teach`, `names`, `seed`, `roi`, `exclude`, `mask`,
+    `save_model`, `plots`, and those of `open_stack`. `mask` and `teach` are files or frame-sized arrays.
     Those left out or None come from a capture folder's analysis.yaml.
     """
-    given = {key: value for key, value in choices.items() if value is not None}
-    options = Options().changed(**given)
-    stack = open_stack(stack, encoding=encoding, scale=scale)
-    if stack.is_capture:
-        options = stored_options(stack.path).overridden(**given)
-    region = region_in_frame(options.roi, stack.info.width, stack.info.height)
-    inside = options.inside(region, stack.info)
+    given = validated(SegmentOptions, options)
+    stack = open_stack(stack, **given.reading())
+    choices = given.for_stack(stack.path if stack.is_capture else None)
+    inputs, names = [*stack.files, *input_files(choices)], file_names(choices, plots=given.plots)
     if out is not None:
-        check_output_folder(out)
-    if save_model is not None:
-        check_model_path(save_model)
+        check_folder(out, KIND, names, inputs)
+    if given.save_model:
+        if choices.method != "materials":
+            raise RtilabError("only the materials method has a model to save")
+        if out is not None and given.save_model.resolve() in [
+            Path(out, name).resolve() for name in ("", *names)
+        ]:
+            raise RtilabError(f"{given.save_model} is part of the result; give the model another name")
+        check_file(given.save_model, "model", inputs)
+    result = read_and_segment(stack, choices)[0]
+    if given.save_model:
+        result.save_model(given.save_model)
+    if out is not None:
+        result.save(out, plots=given.plots)
+    return result
+
+
+def read_and_segment(
+    stack: Stack, options: Options, display: int | None = None
+) -> tuple[Segmentation, Planes]:
+    """Also returns what was decoded, with a `display` layer for another analysis to use."""
+    inside = options.inside(stack.info)
     if options.model:
         check_model(options.model, stack.lights, stack.info.is_colour)
-    planes = Planes.read(stack, region, colour=needs_colour(options), prepare=lambda: load_method(options))
-    result = segment_planes(stack, Overview(planes), inside, options)
-    if save_model is not None:
-        result.save_model(save_model)
-    if out is not None:
-        result.save(out, plots=plots)
-    return result
+    layers = replace(layers_for(options), display=display)
+    planes = Planes.read(stack, options.region(stack.info), layers, lambda: load_method(options))
+    return segment_planes(stack, Overview(planes), inside, options), planes
 
 
 def segment_planes(
@@ -86,3 +102,12 @@ def segment_planes(
     return Segmentation(
         stack, options, planes.region, labelling, classes, spots, found, found_names, picture.result(), factor
     )
+
+
+SEGMENT = Analysis(
+    SegmentOptions,
+    segment_stack,
+    ("frames", "classes", "anomalies"),
+    check=lambda options: check_model(options.model) if options.model else None,
+    also_reads=stored_files,
+)

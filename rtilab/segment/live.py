@@ -15,7 +15,7 @@ from rtilab.segment.overview import Overview
 from rtilab.stack.lights import Lights
 from rtilab.stack.pictures import brightened
 from rtilab.stack.planes import Planes, Raster
-from rtilab.stack.region import Region, region_in_frame
+from rtilab.stack.region import Region
 
 FEWEST_FRAMES = 3
 SETTLED_CHANGE = 0.02
@@ -54,9 +54,9 @@ class LiveMap:
     """Follows `planes` under one set of options. Call `update` after adding frames."""
 
     def __init__(self, planes: Planes, options: Options, scale_mm: float | None = None) -> None:
-        region = region_in_frame(options.roi, planes.info.width, planes.info.height)
+        region = options.region(planes.info)
         self.planes, self.options, self._scale_mm = planes.within(region), options, scale_mm
-        self.inside = options.inside(region, planes.info)
+        self.inside = options.inside(planes.info)
         self.overview = Overview(self.planes)
         self.factor = self.overview.factor
         self._preview = load_method(options).preview(self.planes, options)

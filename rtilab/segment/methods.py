@@ -9,7 +9,7 @@ from rtilab.core.arrays import Array
 from rtilab.segment.options import Options
 from rtilab.segment.overview import Overview
 from rtilab.stack.lights import Lights
-from rtilab.stack.planes import Planes, Raster
+from rtilab.stack.planes import Layers, Planes, Raster
 
 if TYPE_CHECKING:
     from rtilab.segment.materials.model import MaterialModel
@@ -53,8 +53,8 @@ class Method(Protocol):
         """Start a map that follows the frames as they arrive."""
 
 
-def needs_colour(options: Options) -> bool:
-    return options.method == "materials"
+def layers_for(options: Options) -> Layers:
+    return Layers(mean_colour=options.method == "materials")
 
 
 def check_model(path: Path, lights: Lights | None = None, is_colour: bool | None = None) -> None:

@@ -3,53 +3,47 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from rtilab.core.arrays import Array
-from rtilab.core.documents import Document, FormatOne, one_of, read_document, validated, write_document
-from rtilab.core.errors import RtilabError
-from rtilab.core.files import write_durably
-from rtilab.stack.images import ImageInfo
-from rtilab.stack.region import Region, parse_region, read_mask
+from rtilab.core.analysis import Flag, input_files
+from rtilab.core.documents import FormatOne, one_of, read_document, validated, write_document
+from rtilab.core.files import replacing, write_durably
+from rtilab.core.outputs import RESULTS as RESULTS
+from rtilab.stack.options import ImageSource, MaskOptions
+from rtilab.stack.region import ArrayImage
 
 ANALYSIS = "analysis.yaml"
-RESULTS = "results"
 MAX_CLASSES = 32
 METHODS = ("materials", "som", "kmeans-std")
-
-
-def _region(given: Any) -> Region:
-    try:
-        return parse_region(given)
-    except RtilabError as error:
-        raise ValueError(error) from None
 
 
 def _listed(given: Any) -> Any:
     return given.split(",") if isinstance(given, str) else given
 
 
-Rectangle = Annotated[Region, BeforeValidator(_region)]
-
-
-class Options(Document):
+class Options(MaskOptions):
     format: FormatOne = 1
-    method: Annotated[Literal["materials", "som", "kmeans-std"], one_of(*METHODS)] = "materials"
-    classes: int | None = Field(None, ge=1, le=MAX_CLASSES)
-    """None lets `materials` find the count; the paper's methods then use four."""
-    by: Annotated[Literal["material", "finish"], one_of("material", "finish")] = "material"
-    """`finish` ignores colour and sorts by gloss alone."""
-    model: Path | None = None
-    """Apply these saved classes instead of finding new ones."""
-    teach: Path | None = None
-    """A frame-sized image with a little of each class painted in a colour of its own, on black."""
-    roi: Rectangle | None = None
-    exclude: tuple[Rectangle, ...] = ()
-    mask: Path | None = None
-    names: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
-    """For the classes in order. Classes with the same name are merged."""
-    seed: int = Field(0, ge=0, lt=2**32)
+    method: Annotated[
+        Literal["materials", "som", "kmeans-std"],
+        one_of(*METHODS),
+        Flag("NAME", "materials (default), som or kmeans-std."),
+    ] = "materials"
+    classes: Annotated[int | None, Flag("N", "How many classes; found if left out.")] = Field(
+        None, ge=1, le=MAX_CLASSES
+    )
+    by: Annotated[
+        Literal["material", "finish"],
+        one_of("material", "finish"),
+        Flag("WHAT", "material (default), or finish: gloss alone."),
+    ] = "material"
+    model: Annotated[Path | None, Flag("FILE", "Apply the classes of a saved model.")] = None
+    teach: Annotated[
+        ImageSource | None, Flag("FILE", "Learn the classes from an image with some of each painted.")
+    ] = None
+    names: Annotated[
+        tuple[str, ...], BeforeValidator(_listed), Flag("A,B,...", "Name the classes; equal names merge.")
+    ] = ()
+    seed: Annotated[int, Flag("N", "Seed of the random choices.")] = Field(0, ge=0, lt=2**32)
 
     @model_validator(mode="after")
     def _go_together(self) -> Self:
@@ -73,17 +67,10 @@ class Options(Document):
         same_classes = fresh.changed(names=()) == self.changed(names=())
         return fresh if same_classes or "names" in changes else fresh.changed(names=())
 
-    def inside(self, region: Region, info: ImageInfo) -> Array:
-        """Which pixels of the region take part."""
-        if self.mask:
-            inside = read_mask(self.mask, info.width, info.height)[region.slices].copy()
-        else:
-            inside = np.ones((region.height, region.width), bool)
-        for rectangle in self.exclude:
-            inside[rectangle.relative_to(region).slices] = False
-        if not inside.any():
-            raise RtilabError("the mask and the excluded areas leave nothing of the region")
-        return inside
+    def for_stack(self, folder: Path | None) -> "Options":
+        """The choices that were given here, over those stored in a capture's `folder`."""
+        given = {name: getattr(self, name) for name in self.model_fields_set & Options.model_fields.keys()}
+        return stored_options(folder).overridden(**given) if folder else Options().changed(**given)
 
 
 def stored_options(folder: Path) -> Options:
@@ -94,6 +81,14 @@ def stored_options(folder: Path) -> Options:
     return options.changed(**{key: folder / path for key, path in options if isinstance(path, Path)})
 
 
+def stored_files(folder: Path) -> list[Path]:
+    """A capture's analysis.yaml and the files named there."""
+    if not (folder / ANALYSIS).is_file():
+        return []
+    # A missing one is for the analysis to report: an option may have overridden it.
+    return [folder / ANALYSIS, *filter(Path.is_file, input_files(stored_options(folder)))]
+
+
 def store_options(folder: Path, options: Options) -> None:
     """Files that the choices name are copied in, so that the folder stands alone."""
     copies = {}
@@ -102,4 +97,11 @@ def store_options(folder: Path, options: Options) -> None:
             copies[key] = name = f"analysis-{key}{path.suffix}"
             if path.resolve() != (folder / name).resolve():
                 write_durably(folder / name, path.read_bytes())
+        elif isinstance(path, ArrayImage):
+            import tifffile
+
+            copies[key] = name = f"analysis-{key}.tif"
+            with replacing(folder / name) as scratch:
+                values = path.values
+                tifffile.imwrite(scratch, values if values.dtype.kind in "uf" else values.astype("u2"))
     write_document(folder / ANALYSIS, options.changed(**copies))

@@ -5,24 +5,33 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from rtilab.core.analysis import Result, input_files
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
-from rtilab.core.files import PathLike, filling, write_csv, write_json
+from rtilab.core.files import PathLike, write_csv, write_json
+from rtilab.core.outputs import check_file, filling
 from rtilab.core.threads import thread_map
 from rtilab.learning.label_maps import paint_classes, write_map
 from rtilab.segment.classes import ClassInfo
 from rtilab.segment.methods import Labelling
 from rtilab.segment.options import Options
-from rtilab.segment.spots import Spot
+from rtilab.segment.spots import MOST_SPOTS, Spot
 from rtilab.stack.images import write_png
 from rtilab.stack.region import Region
-from rtilab.stack.stack import Stack
+from rtilab.stack.stack import Stack, stack_figures
 
-_OPTIONAL_FILES = ["signals.png", "confidence.tif", "anomaly.tif", "spots.csv", "spot-[0-9][0-9].png"]
+KIND = "segment"
+
+
+def file_names(options: Options, *, plots: bool = False) -> list[str]:
+    """All that a result may write."""
+    spots = [f"spot-{rank:02d}.png" for rank in range(1, MOST_SPOTS + 1)]
+    grades = ["confidence.tif", "anomaly.tif", "spots.csv", *spots] * (options.method == "materials")
+    return ["labels.tif", "overlay.png", "classes.csv", "summary.json", *grades, *["signals.png"] * plots]
 
 
 @dataclass(frozen=True, eq=False)
-class Segmentation:
+class Segmentation(Result):
     stack: Stack
     options: Options
     region: Region
@@ -33,9 +42,9 @@ class Segmentation:
     """The classes before they were named."""
     found_names: list[str]
     """The name of each class as found, before those with the same name were merged."""
-    picture: Array
-    """The region's mean photograph in 8 bits, `picture_factor` times smaller."""
-    picture_factor: int
+    photograph: Array
+    """The region's mean photograph in 8 bits, `photograph_factor` times smaller."""
+    photograph_factor: int
 
     def in_frame(self, layer: Array) -> Array:
         return self.region.placed(layer, (self.stack.info.height, self.stack.info.width))
@@ -49,15 +58,21 @@ class Segmentation:
     def notes(self) -> list[str]:
         return [*self.stack.notes, *self.labelling.notes]
 
-    def overlay(self) -> Array:
+    def picture(self) -> Array:
         """The classes painted over the region's mean photograph."""
-        labels = self.labelling.labels[:: self.picture_factor, :: self.picture_factor]
-        return paint_classes(self.picture, labels, [each.display_colour for each in self.classes])
+        labels = self.labelling.labels[:: self.photograph_factor, :: self.photograph_factor]
+        return paint_classes(self.photograph, labels, [each.display_colour for each in self.classes])
 
     def summary(self) -> dict[str, object]:
         return {
             "format": 1,
             **self.stack.provenance(),
+            # The paper's methods work on the values as stored, without the flat field.
+            **(
+                {}
+                if self.options.method == "materials"
+                else {"corrections": [s.name for s in self.stack.steps]}
+            ),
             "notes": self.notes,
             "options": self.options.model_dump(mode="json", exclude={"format"}),
             "method": self.labelling.details,
@@ -65,22 +80,36 @@ class Segmentation:
             "spots": [spot.row() for spot in self.spots],
         }
 
+    def figures(self) -> dict[str, object]:
+        return stack_figures(self.summary()) | {"classes": len(self.classes), "anomalies": len(self.spots)}
+
+    def rows(self) -> list[dict[str, object]]:
+        return [each.row() for each in self.classes]
+
+    def class_rows(self) -> list[dict[str, object]]:
+        return self.rows()
+
+    @property
+    def _inputs(self) -> list[Path]:
+        return [*self.stack.files, *input_files(self.options)]
+
     def save_model(self, path: PathLike) -> None:
         """Keep these classes and their names, to label other objects with."""
         if self.labelling.model is None:
             raise RtilabError("only the materials method has a model to save")
+        check_file(path, "model", self._inputs)
         self.labelling.model.save(path)
 
     def save(self, folder: PathLike, *, plots: bool = False) -> None:
         """Write the result. If that fails, an earlier result in the folder stays whole."""
-        with filling(Path(folder), stale=_OPTIONAL_FILES) as scratch:
+        with filling(folder, KIND, self._inputs) as scratch:
             labelling = self.labelling
             maps = {
                 "labels": labelling.labels,
                 "confidence": labelling.confidence,
                 "anomaly": labelling.anomaly,
             }
-            jobs: list[Callable[[], None]] = [lambda: write_png(scratch / "overlay.png", self.overlay())]
+            jobs: list[Callable[[], None]] = [lambda: write_png(scratch / "overlay.png", self.picture())]
             jobs += [
                 partial(write_map, scratch / f"{name}.tif", self.in_frame(layer))
                 for name, layer in maps.items()

@@ -6,7 +6,8 @@ import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.segment.slopes import apparent_slopes
-from rtilab.stack.pictures import as_rgb, brightened, factor_for_side
+from rtilab.stack.pictures import brightened, factor_for_side
+from rtilab.stack.pixels import as_rgb
 from rtilab.stack.planes import Planes
 
 ODD_LEVEL = 128
@@ -67,7 +68,7 @@ def find_spots(anomaly: Array, planes: Planes) -> list[Spot]:
 def _is_wall(planes: Planes, rows: Array, columns: Array) -> bool:
     """Steep or shaded pixels are rare, but they are relief and not another material."""
     some = slice(None, None, 1 + len(rows) // 50)
-    slopes = apparent_slopes(planes.linear(planes.at(rows[some], columns[some])), planes.lights.directions)
+    slopes = apparent_slopes(planes.points(rows[some], columns[some]).signals, planes.lights.directions)
     return bool(np.median(slopes) > WALL_SLOPE)
 
 

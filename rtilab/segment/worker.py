@@ -14,7 +14,7 @@ from rtilab.core.progress import reporting
 from rtilab.core.threads import thread_count, thread_map
 from rtilab.segment.api import segment_planes, segment_stack
 from rtilab.segment.live import LiveMap, MapUpdate
-from rtilab.segment.methods import Labelling, load_method, needs_colour
+from rtilab.segment.methods import Labelling, layers_for, load_method
 from rtilab.segment.options import Options
 from rtilab.segment.overview import Overview
 from rtilab.segment.result import Segmentation
@@ -155,16 +155,16 @@ class LiveSegmenter:
         newest = frames[indices[-1]]
         if self._planes is None:
             whole = Region(0, 0, newest.info.width, newest.info.height)
-            self._planes = Planes(newest.info, self._lights, whole, colour=True)
+            self._planes = Planes(newest.info, self._lights, whole, layers_for(Options()))
         planes, self._scale_mm = self._planes, newest.scale_mm
 
         def decode(index: int) -> None:
             if frames[index].info != planes.info:
                 raise RtilabError(f"frame {index + 1} is {frames[index].info.layout}, unlike the others")
-            image = frames[index].read(0)
+            frame = frames[index].decode(0)
             if index == indices[-1]:
-                self._emit(preview_frame(index, image, planes.info))
-            planes.add(index, image)
+                self._emit(preview_frame(index, frame.values, planes.info))
+            planes.add(index, frame)
 
         thread_map(decode, frames)
         # The last frame's preview would only delay the full map.
@@ -185,7 +185,7 @@ class LiveSegmenter:
 
     def _probe(self, x: int, y: int) -> None:
         if self._planes:
-            signal = self._planes.linear(self._planes.at(np.array([y]), np.array([x])))[:, 0]
+            signal = self._planes.points(np.array([y]), np.array([x])).signals[:, 0, 0]
             self._emit(Probe(x, y, signal, self._planes.lights))
 
     def _finish(self, requests: list[_Finish]) -> None:
@@ -211,8 +211,8 @@ class LiveSegmenter:
         # Saving a map, or naming its classes, need not make it again.
         found, self._last = self._last[1] if self._last and self._last[0] == basis else None, None
         # A JPEG decoded straight to grey can differ by one level from its colour planes made grey.
-        if live.planes.has_colour and not needs_colour(options):
-            overview = Overview(Planes.read(stack, live.planes.region, colour=False))
+        if live.planes.has_colour and not layers_for(options).mean_colour:
+            overview = Overview(Planes.read(stack, live.planes.region, layers_for(options)))
         result = segment_planes(stack, overview, live.inside, options, live.colours_for, found)
         self._last = basis, result.found
         return result

@@ -3,106 +3,121 @@
 import math
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import ConfigDict
 
-from rtilab.core.arrays import Array
+from rtilab.core.analysis import Analysis, Flag, input_files
+from rtilab.core.documents import Number, one_of, validated
 from rtilab.core.errors import RtilabError
-from rtilab.core.files import PathLike, check_output_folder
+from rtilab.core.files import PathLike
+from rtilab.core.outputs import check_folder
 from rtilab.shape.heights import HeightMap, check_height_file
 from rtilab.shape.integrate import integrate
-from rtilab.shape.lamp_distance import FrameSamples
-from rtilab.shape.normals import NormalMap, solve_rows, tinted
+from rtilab.shape.lamp_distance import with_distances
+from rtilab.shape.normals import KIND, NormalMap, file_names, solve_rows, tinted
 from rtilab.shape.solver import solve
 from rtilab.stack.illumination import Illumination
 from rtilab.stack.opening import open_stack
-from rtilab.stack.planes import Planes
-from rtilab.stack.reading import read_frames
-from rtilab.stack.region import RegionLike, read_mask, region_in_frame
+from rtilab.stack.options import MaskOptions, StackOptions
+from rtilab.stack.planes import Layers, Planes
 from rtilab.stack.stack import Stack
 
 HALF_TRUSTED_DEG = 4
 """A normal of this uncertainty counts half towards the heights."""
 
 
-def compute_normals(
-    stack: PathLike | Stack,
-    out: PathLike | None = None,
-    *,
-    roi: RegionLike | None = None,
-    mask: PathLike | None = None,
-    encoding: str | None = None,
-    scale: float | None = None,
-    dome_radius: float | None = None,
-    colour: bool = False,
-    png: bool = False,
-) -> NormalMap:
+class ShapeOptions(StackOptions, MaskOptions):
+    model_config = ConfigDict(allow_inf_nan=True)
+
+    dome_radius: Annotated[
+        Number | None,
+        Flag("MM", "From the object to the lamps, or inf. By default the rig's, else estimated."),
+    ] = None
+
+    def opened(self, source: PathLike | Stack) -> Stack:
+        """The stack, if it suits these options."""
+        check_lights(stack := open_stack(source, **self.reading()))
+        _known_illumination(stack, self.dome_radius)
+        self.region(stack.info)
+        return stack
+
+
+class NormalOptions(ShapeOptions):
+    png: Annotated[bool, Flag("", "Also write the normals as a 16-bit PNG.")] = False
+    colour: Annotated[bool, Flag("", "Write the albedo in colour.")] = False
+
+
+class HeightOptions(ShapeOptions):
+    format: Annotated[
+        Annotated[Literal["tif", "x3p"], one_of("tif", "x3p")] | None,
+        Flag("NAME", "tif or x3p: the suffix of the files that a batch writes."),
+    ] = None
+
+
+def compute_normals(stack: PathLike | Stack, out: PathLike | None = None, **options: Any) -> NormalMap:
     """Fit normals, albedo and uncertainty, and write them into the folder `out` if one is given.
 
+    Options: `roi`, `exclude`, `mask`, `colour`, `png`, `dome_radius`, and those of `open_stack`.
     `dome_radius`, in mm, needs the scale; infinity stands for distant lamps. If neither it nor the stack
     gives the lamps' distance, it is estimated from the frames. `png` adds a 16-bit PNG of the normals.
     """
-    stack = open_stack(stack, encoding=encoding, scale=scale)
-    check_lights(stack)
-    known = _known_illumination(stack, dome_radius)
-    width, height = stack.info.width, stack.info.height
-    region = region_in_frame(roi, width, height)
-    inside = None if mask is None else read_mask(Path(mask), width, height)[region.slices]
-    if inside is not None and not inside.any():
-        raise RtilabError("the mask leaves nothing of the region")
+    given = validated(NormalOptions, options)
+    stack = given.opened(stack)
     if out is not None:
-        check_output_folder(out)
+        check_folder(out, KIND, file_names(png=given.png), [*stack.files, *input_files(given)])
+    result = _fit(stack, given, colour=given.colour)
+    if out is not None:
+        result.save(out, png=given.png)
+    return result
 
-    planes = Planes(stack.info, stack.lights, region, colour=colour)
-    samples = _read_frames(stack, planes)
-    illumination = samples.with_distances(known) if dome_radius is None else known
+
+def _fit(stack: Stack, options: ShapeOptions, *, colour: bool = False) -> NormalMap:
+    known, region = _known_illumination(stack, options.dome_radius), options.region(stack.info)
+    inside = options.inside(stack.info) if options.mask or options.exclude else None
+    planes = Planes.read(stack, region, Layers(mean_colour=colour), lambda: solve(np.ones((3, 1)), np.eye(3)))
+    illumination = with_distances(known, planes) if options.dome_radius is None else known
     distance = None if illumination.distances is None else round(float(illumination.distances.mean()), 3)
     lamps, notes = "distant" if distance is None else "given", stack.notes
     if illumination is not known:
         lamps = "estimated"
         notes += (
-            f"corrected for lamps that seem {distance:.2g} frame widths away (--dome-radius overrides)",
+            f"corrected for lamps that seem {distance:.2g} frame widths away (`dome_radius` overrides)",
         )
     normals, albedo, uncertainty = solve_rows(planes.block, planes.table, region, illumination, inside)
-
+    used = options.model_dump(mode="json", include={"mask", "exclude"})
     record = stack.provenance() | {
-        "options": {"roi": list(region), "mask": None if mask is None else str(mask), "colour": colour},
+        "options": {"roi": list(region), **used, "colour": colour},
         "lamps": lamps,
         "lamp_distance_in_widths": distance,
         "measured_falloff": stack.lights.falloff is not None,
     }
     albedo = tinted(albedo, planes) if planes.has_colour else albedo
-    del planes
-    result = NormalMap(normals, albedo, uncertainty, region, (height, width), record, notes)
-    if out is not None:
-        result.save(out, png=png)
-    return result
+    shape, inputs = (stack.info.height, stack.info.width), (*stack.files, *input_files(options))
+    return NormalMap(normals, albedo, uncertainty, region, shape, record, notes, inputs)
 
 
-def compute_heights(
-    stack: PathLike | Stack,
-    out: PathLike | None = None,
-    *,
-    encoding: str | None = None,
-    scale: float | None = None,
-    **choices: Any,
-) -> HeightMap:
+def compute_heights(stack: PathLike | Stack, out: PathLike | None = None, **options: Any) -> HeightMap:
     """Integrate a stack's normals, and write the region's heights to `out` (.tif or .x3p) if it is given.
 
-    `choices` are `roi`, `mask` and `dome_radius`, as for `compute_normals`.
+    Options: `roi`, `exclude`, `mask` and `dome_radius` as for `compute_normals`, and those of `open_stack`.
     """
-    stack = open_stack(stack, encoding=encoding, scale=scale)
+    given = validated(HeightOptions, options)
+    stack = given.opened(stack)
     if out is not None:
-        check_height_file(Path(out), stack.scale_mm is not None)
-    fitted = compute_normals(stack, **choices)
-    normals, record, notes = fitted.normals, fitted.record, fitted.notes
+        if given.format and not Path(out).suffix.lower().startswith(f".{given.format}"):
+            raise RtilabError(f"{out} is not named as a .{given.format} file")
+        check_height_file(Path(out), stack.scale_mm is not None, [*stack.files, *input_files(given)])
+    fitted = _fit(stack, given)
+    normals, record, notes, inputs = fitted.normals, fitted.record, fitted.notes, fitted.inputs
     trust = np.maximum(1 / (1 + (fitted.uncertainty / HALF_TRUSTED_DEG) ** 2), 0.01)
     del fitted
-    heights = integrate(normals, trust=trust)
-    pixel_size_um = None if stack.scale_mm is None else stack.scale_mm * 1000
-    heights *= pixel_size_um or 1
-    result = HeightMap(heights, pixel_size_um, record, notes)
+    heights, step = integrate(normals, trust=trust), (stack.scale_mm or 0) * 1000
+    heights *= step or 1
+    result = HeightMap(
+        heights, (step, step) if step else None, str(stack.path), notes, not step, record, inputs
+    )
     if out is not None:
         result.save(out)
     return result
@@ -124,17 +139,16 @@ def _known_illumination(stack: Stack, dome_radius: float | None) -> Illumination
     if not dome_radius > 0:
         raise RtilabError(f"the dome's radius is in mm and must be above 0, not {dome_radius}")
     if dome_radius < math.inf and stack.scale_mm is None:
-        raise RtilabError("the dome's radius needs the scale too: give --scale in mm per pixel")
+        raise RtilabError("the dome's radius needs the scale too: give `scale` in mm per pixel")
     distances = np.full(len(stack), dome_radius) if dome_radius < math.inf else None
     return Illumination.of(replace(stack, lights=replace(stack.lights, distances_mm=distances)))
 
 
-def _read_frames(stack: Stack, planes: Planes) -> FrameSamples:
-    samples = FrameSamples(stack)
-
-    def take(index: int, frame: Array) -> bool:
-        samples.add(index, frame)
-        return planes.add(index, frame)
-
-    read_frames(stack, take, lambda: solve(np.ones((3, 1)), np.eye(3)), grey=not planes.has_colour)
-    return samples
+NORMALS = Analysis(NormalOptions, compute_normals, ("frames", "lamps", "median_uncertainty_deg"))
+HEIGHT = Analysis(
+    HeightOptions,
+    compute_heights,
+    ("frames", "lowest", "highest", "unit"),
+    writes="FILE",
+    name_in_batch=lambda options: f"height.{options.format or 'tif'}",
+)

@@ -11,10 +11,8 @@ import numpy as np
 from rtilab.core.arrays import Array
 from rtilab.shape.solver import solve
 from rtilab.stack.illumination import Illumination
-from rtilab.stack.pixels import to_grey
-from rtilab.stack.stack import Stack
+from rtilab.stack.planes import Planes
 
-SAMPLES_A_SIDE = 40
 NEARNESS = np.array([0, 0.06, 0.12, 0.18, 0.25, 0.33, 0.42, 0.55, 0.7, 0.85, 1.05])
 """Frame widths over distance, to try."""
 CONVINCING = 0.87
@@ -22,26 +20,16 @@ CONVINCING = 0.87
 FEWEST_LIGHTS = 8
 
 
-class FrameSamples:
-    """A sparse grid over each whole frame, so that every region gets the same distance."""
+def with_distances(known: Illumination, planes: Planes) -> Illumination:
+    """`known`, with the lamps brought near if it has no distances and the frames clearly show one.
 
-    def __init__(self, stack: Stack) -> None:
-        steps, info = (np.arange(SAMPLES_A_SIDE) + 0.5) / SAMPLES_A_SIDE, stack.info
-        grid = np.meshgrid((steps * info.height).astype(int), (steps * info.width).astype(int), indexing="ij")
-        self._ys, self._xs = (axis.ravel() for axis in grid)
-        self._stored, self._encoding = np.empty((len(stack), len(self._ys)), info.dtype), info.encoding
-
-    def add(self, index: int, frame: Array) -> None:
-        """Take a whole frame's stored values, from any thread."""
-        sample = frame[self._ys, self._xs]
-        self._stored[index] = sample if frame.ndim == 2 else to_grey(sample[None])[0]
-
-    def with_distances(self, known: Illumination) -> Illumination:
-        """`known`, with the lamps brought near if it has no distances and the frames clearly show one."""
-        if known.distances is not None or len(self._stored) < FEWEST_LIGHTS:
-            return known
-        distance = _estimate_distance(self._encoding.to_linear(self._stored), self._ys, self._xs, known)
-        return replace(known, distances=np.full(len(self._stored), distance)) if distance else known
+    The evidence comes from all over the frame, so that every region gets the same distance.
+    """
+    count = len(planes.indices)
+    if known.distances is not None or count < FEWEST_LIGHTS:
+        return known
+    distance = _estimate_distance(*planes.grid(), known)
+    return replace(known, distances=np.full(count, distance)) if distance else known
 
 
 def _estimate_distance(signals: Array, ys: Array, xs: Array, distant: Illumination) -> float | None:

@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 import tifffile
 
+from rtilab.core.analysis import Result
 from rtilab.core.arrays import Array
-from rtilab.core.files import PathLike, filling, write_json
+from rtilab.core.files import PathLike, write_json
+from rtilab.core.outputs import filling
 from rtilab.core.threads import row_bands, thread_map
 from rtilab.shape.fitting import LANES
 from rtilab.shape.solver import solve
@@ -18,7 +20,9 @@ from rtilab.stack.pictures import brightened, factor_for_side
 from rtilab.stack.pixels import LUMA
 from rtilab.stack.planes import Planes
 from rtilab.stack.region import Region
+from rtilab.stack.stack import stack_figures
 
+KIND = "normals"
 PREVIEW_SIDE = 2048
 AXES = "x right, y up, z towards the camera"
 # Values per call of the solver: few enough to stay in the cache, with their own lights if they have them.
@@ -30,7 +34,7 @@ _BAND = 1 << 24
 
 
 @dataclass(frozen=True, eq=False)
-class NormalMap:
+class NormalMap(Result):
     """Maps of `region`. Outside the mask, normals and albedo are 0 and the uncertainty is NaN."""
 
     normals: Array
@@ -44,6 +48,7 @@ class NormalMap:
     record: dict[str, object]
     """The input and the options."""
     notes: tuple[str, ...]
+    inputs: tuple[Path, ...] = ()
 
     def summary(self) -> dict[str, object]:
         known = self.uncertainty.ravel()[:: 1 + self.uncertainty.size // 100_003]
@@ -56,6 +61,17 @@ class NormalMap:
             "median_uncertainty_deg": round(float(np.median(known)), 2) if known.size else None,
         }
 
+    def figures(self) -> dict[str, object]:
+        return stack_figures(self.summary(), "lamps", "median_uncertainty_deg")
+
+    def rows(self) -> list[dict[str, object]]:
+        figures = self.figures()
+        return [{key: figures[key] for key in ("frames", "encoding", "lamps", "median_uncertainty_deg")}]
+
+    def picture(self) -> Array:
+        step = factor_for_side(self.normals.shape, PREVIEW_SIDE)
+        return as_colours(self.normals[::step, ::step])
+
     def in_frame(self, layer: Array, outside: float = 0) -> Array:
         return self.region.placed(layer, self.frame_shape, outside)
 
@@ -65,7 +81,7 @@ class NormalMap:
         writers: dict[str, Callable[[Path], None]] = {
             "normals.png": lambda path: write_png(path, self.in_frame(as_colours(self.normals, np.uint16))),
             "normals.tif": lambda path: _write_map(path, self.in_frame(self.normals), AXES),
-            "normals-preview.png": lambda path: write_png(path, as_colours(self.normals[every, every])),
+            "normals-preview.png": lambda path: write_png(path, self.picture()),
             "albedo.tif": lambda path: _write_map(path, self.in_frame(self.albedo), "linear"),
             "albedo-preview.png": lambda path: write_png(path, brightened(self.albedo[every, every])),
             "uncertainty.tif": lambda path: _write_map(
@@ -73,9 +89,13 @@ class NormalMap:
             ),
             "normals.json": lambda path: write_json(path, self.summary()),
         }
-        names = [name for name in writers if png or name != "normals.png"]
-        with filling(Path(folder), stale=["normals.png"]) as scratch:
-            thread_map(lambda name: writers[name](scratch / name), names, "Writing")
+        with filling(folder, KIND, self.inputs) as scratch:
+            thread_map(lambda name: writers[name](scratch / name), file_names(png=png), "Writing")
+
+
+def file_names(*, png: bool) -> list[str]:
+    maps = ["normals.tif", "normals-preview.png", "albedo.tif", "albedo-preview.png", "uncertainty.tif"]
+    return [*["normals.png"] * png, *maps, "normals.json"]
 
 
 def as_colours(normals: Array, dtype: type[np.unsignedinteger] = np.uint8) -> Array:
@@ -103,7 +123,11 @@ def solve_rows(
 
     `read(rows)` gives N × rows × W stored values, and `table` their linear light.
     """
-    height, width, count = -(-region.height // factor), -(-region.width // factor), len(illumination.lights)
+    height, width, count = (
+        -(-region.height // factor),
+        -(-region.width // factor),
+        len(illumination.field.lights),
+    )
     normals = np.zeros((height * width, 3), np.float32)
     albedo, uncertainty = np.zeros(height * width, np.float32), np.empty(height * width, np.float32)
     chunk = max(_FEWEST_PIXELS, _CHUNK // count // LANES * LANES)

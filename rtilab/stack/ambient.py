@@ -1,12 +1,16 @@
 """Take the room's light out of a frame."""
 
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
 
 import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.core.threads import row_bands
 from rtilab.stack.encoding import Encoding, full_scale
+from rtilab.stack.frame import Frame
+from rtilab.stack.images import read_image
 
 
 @cache
@@ -35,3 +39,19 @@ def without_ambient(frame: Array, ambient: Array, encoding: Encoding) -> Array:
         else:
             result[rows] = _difference(frame[rows], ambient[rows], encoding)
     return result
+
+
+@dataclass(frozen=True, eq=False)
+class Ambient:
+    """The correction that subtracts a frame shot with the dome dark."""
+
+    path: Path
+    name = "ambient light"
+    needs_colour = True
+
+    @cached_property
+    def _values(self) -> Array:
+        return read_image(self.path)
+
+    def apply(self, frame: Frame, path: Path) -> Frame:
+        return replace(frame, values=without_ambient(frame.values, self._values, frame.info.encoding))

@@ -5,6 +5,7 @@ from typing import Any
 
 from rtilab.core.documents import read_document, validated
 from rtilab.core.errors import RtilabError
+from rtilab.stack.ambient import Ambient
 from rtilab.stack.encoding import Encoding
 from rtilab.stack.journal import FrameRecord, ShotRecord, StoredFile, read_journal
 from rtilab.stack.manifest import Manifest
@@ -104,7 +105,8 @@ class CaptureFolder:
             self.manifest.scale_mm,
             tuple(notes),
             is_capture=True,
-            ambient=files[-1] if self.ambient else None,
+            steps=(Ambient(files[-1]),) if self.ambient else (),
+            other_files=tuple(files[len(shots) :]),
         )
 
     def _best_files(self, shots: list[ShotRecord]) -> tuple[list[Path], list[str]]:

@@ -30,7 +30,7 @@ def check_destination(path: Path, *, resume: bool) -> None:
     check_output_folder(path)
     if (path / MANIFEST).exists():
         if not resume:
-            raise RtilabError(f"{path} already holds a capture: choose another folder, or add --resume")
+            raise RtilabError(f"{path} already holds a capture: choose another folder, or add `resume=True`")
     elif any((path / name).exists() for name in ("frames", "extras", "results", JOURNAL)):
         raise RtilabError(
             f"{path} holds other files of the kind that a capture writes: choose another folder"

@@ -6,11 +6,12 @@ import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.stack.encoding import full_scale, to_display
+from rtilab.stack.frame import CLIPPED_LEVEL
 from rtilab.stack.images import ImageInfo
-from rtilab.stack.pictures import as_rgb, factor_for_side
+from rtilab.stack.pictures import factor_for_side
+from rtilab.stack.pixels import as_rgb
 
 PREVIEW_SIDE = 800
-CLIPPED_LEVEL = 0.995
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.core.jit import kernel
-from rtilab.stack.lights import Lights
+from rtilab.stack.flat_field import FlatField
 from rtilab.stack.stack import Stack
 
 
@@ -15,17 +15,14 @@ from rtilab.stack.stack import Stack
 class Illumination:
     """Point lamps over a level surface, and a distant camera."""
 
-    lights: Lights
-    width: int
-    height: int
-    """Of the whole frame, in pixels."""
+    field: FlatField
     distances: Array | None = None
     """From the frame's centre to each lamp, in frame widths. None for distant lamps."""
 
     @classmethod
     def of(cls, stack: Stack) -> "Illumination":
         """The lamps are near if both their distances and the scale are known."""
-        distant = cls(stack.lights, stack.info.width, stack.info.height)
+        distant = cls(stack.flat_field)
         if stack.lights.distances_mm is None or stack.scale_mm is None:
             return distant
         width_mm, nearest = stack.scale_mm * stack.info.width, stack.lights.distances_mm.min()
@@ -36,33 +33,33 @@ class Illumination:
             )
         return replace(distant, distances=stack.lights.distances_mm / width_mm)
 
+    def after_flat_field(self) -> "Illumination":
+        """For values that are already calibrated."""
+        lights = self.field.lights
+        level = None if lights.falloff is None else np.zeros_like(lights.falloff)
+        return replace(self, field=replace(self.field, lights=replace(lights, gains=None, falloff=level)))
+
     @property
     def is_uniform(self) -> bool:
-        return self.distances is None and self.lights.falloff is None
+        return self.distances is None and self.field.is_uniform
 
     def at(self, ys: Array, xs: Array) -> tuple[Array, Array]:
         """Unit directions (N × 3 × shape) and strengths (N × shape) at rows and columns of the frame.
 
         `ys` and `xs` broadcast to the shape. It is left out of a result that is the same everywhere.
         """
-        lights = self.lights
+        directions = self.field.lights.directions
         if self.is_uniform:
-            return lights.directions, lights.strengths
-        u, v = np.broadcast_arrays(
-            np.float32((2 * xs + 1 - self.width) / self.width),
-            np.float32((self.height - 1 - 2 * ys) / self.width),
-        )
-        shape, u, v = u.shape, u.flatten(), v.flatten()
-        directions, strengths = lights.directions, np.empty((len(lights), u.size), np.float32)
-        strengths[:] = lights.strengths[:, None]
+            return directions, self.field.gains
+        u, v = self.field.places(ys, xs)
+        strengths = np.empty((len(directions), *u.shape), np.float32)
+        strengths[:] = self.field.at(ys, xs)
         if self.distances is not None:
-            directions = np.empty((len(lights), 3, *shape), np.float32)
-            lamps = np.column_stack([lights.directions, 0.5 / self.distances]).astype(np.float32)
-            is_measured = lights.falloff is not None
-            _shine(lamps, u, v, is_measured, directions.reshape(len(lights), 3, -1), strengths)
-        if lights.falloff is not None:
-            strengths *= np.exp(lights.falloff.astype(np.float32) @ np.stack([u, v, u * u, u * v, v * v]))
-        return directions, strengths.reshape(-1, *shape)
+            lamps = np.column_stack([directions, 0.5 / self.distances]).astype(np.float32)
+            directions = np.empty((len(lamps), 3, *u.shape), np.float32)
+            flat = directions.reshape(len(lamps), 3, -1), strengths.reshape(len(lamps), -1)
+            _shine(lamps, u.flatten(), v.flatten(), not self.field.is_uniform, *flat)
+        return directions, strengths
 
 
 @kernel

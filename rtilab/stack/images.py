@@ -3,6 +3,7 @@
 import logging
 import mmap
 import struct
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
+from rtilab.core.ownership import PNG_MARK
 from rtilab.stack.encoding import LINEAR, SRGB, Encoding, gamma_encoding, profile_encoding
 from rtilab.stack.pixels import to_grey
 from rtilab.stack.raw import DEVELOPED, develop, is_raw, raw_layout
@@ -72,7 +74,7 @@ def inspect_image(path: Path) -> ImageInfo:
     return info
 
 
-def _encoding(profile: bytes | None, dtype: np.dtype) -> Encoding:
+def usual_encoding(profile: bytes | None, dtype: np.dtype) -> Encoding:
     return profile_encoding(profile) if profile else SRGB if dtype == np.uint8 else LINEAR
 
 
@@ -89,7 +91,7 @@ def _inspect_jpeg_or_png(path: Path, kind: str) -> ImageInfo:
         is_colour = bool(data[25] & 2) if kind == "png" else image.mode != "L"
     if image.mode == "CMYK":
         raise RtilabError(f"{path} is CMYK; save it as RGB")
-    encoding = _encoding(image.info.get("icc_profile"), dtype)
+    encoding = usual_encoding(image.info.get("icc_profile"), dtype)
     if "icc_profile" not in image.info:
         if "srgb" in image.info:
             encoding = SRGB
@@ -113,11 +115,13 @@ def _inspect_tiff(path: Path) -> ImageInfo:
         dtype = np.dtype(np.float32 if page.dtype and page.dtype.kind == "f" else page.dtype)
         if dtype not in (np.uint8, np.uint16, np.float32) or page.photometric not in (1, 2, 6):
             raise RtilabError(f"{path} is not grey or RGB in 8 bits, 16 bits or float")
-        encoding = _encoding(page.iccprofile, dtype)
+        encoding = usual_encoding(page.iccprofile, dtype)
         return ImageInfo(page.imagewidth, page.imagelength, page.samplesperpixel >= 3, dtype, encoding)
 
 
-def read_image(path: Path, *, grey: bool = False, spare: Array | None = None) -> Array:
+def read_image(
+    path: Path, *, grey: bool = False, spare: Array | None = None, keep_nan: bool = False
+) -> Array:
     """Stored values as H × W or H × W × 3, in uint8, uint16 or float32. Alpha is dropped.
 
     `spare` is what this returned for a file of the same layout, and may be overwritten.
@@ -130,6 +134,8 @@ def read_image(path: Path, *, grey: bool = False, spare: Array | None = None) ->
             image = develop(path)
         else:
             image = imagecodecs.png_decode(path.read_bytes()) if kind == "png" else _read_tiff(path)
+    if image.dtype.kind == "f" and not keep_nan:
+        np.nan_to_num(image, copy=False, posinf=0, neginf=0)
     if image.ndim == 3:
         image = np.ascontiguousarray(image[..., :3] if image.shape[2] >= 3 else image[..., 0])
     return to_grey(image) if grey and image.ndim == 3 else image
@@ -158,10 +164,16 @@ def _read_tiff(path: Path) -> Array:
     if page.axes.startswith("S"):
         image = np.moveaxis(image, 0, -1)
     if image.dtype.kind == "f":
-        return np.nan_to_num(image.astype(np.float32, copy=False), copy=False, posinf=0, neginf=0)
+        return image.astype(np.float32, copy=False)
     return image << (8 * image.itemsize - page.bitspersample) if page.bitspersample % 8 else image
 
 
 def write_png(path: Path, image: Array) -> None:
     # Run-length matching is several times faster than zlib's default and nearly as small on photographs.
-    path.write_bytes(imagecodecs.png_encode(np.ascontiguousarray(image), level=1, strategy=3, filter=16))
+    data = memoryview(imagecodecs.png_encode(np.ascontiguousarray(image), level=1, strategy=3, filter=16))
+    # A text chunk after the header says that the file is ours to replace.
+    chunk = b"tEXt" + PNG_MARK
+    with path.open("wb") as file:
+        file.writelines(
+            [data[:33], len(PNG_MARK).to_bytes(4), chunk, zlib.crc32(chunk).to_bytes(4), data[33:]]
+        )

@@ -42,7 +42,7 @@ class LightList:
 def read_light_list(path: Path) -> LightList:
     text = read_text(path)
     is_dome = path.suffix.lower() in (".dome", ".relight")
-    return _checked(_parse_dome(path, text) if is_dome else _parse_lp(path, text))
+    return checked(_parse_dome(path, text) if is_dome else _parse_lp(path, text))
 
 
 def format_lp(names: Sequence[str], directions: Array) -> str:
@@ -136,7 +136,7 @@ def _parse_dome(path: Path, text: str) -> LightList:
     return LightList(path, lights, names, image_width_mm=width if width > 0 else None)
 
 
-def _checked(listed: LightList) -> LightList:
+def checked(listed: LightList) -> LightList:
     """Normalise the directions, refuse impossible ones and note the odd ones."""
     vectors = listed.lights.directions
     with np.errstate(over="ignore"):

@@ -66,11 +66,6 @@ class Lights:
     def __len__(self) -> int:
         return len(self.directions)
 
-    @property
-    def strengths(self) -> Array:
-        """What each frame's linear values must be divided by."""
-        return np.ones(len(self)) if self.gains is None else self.gains
-
     def pick(self, indices: Sequence[int]) -> "Lights":
         per_light = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         return replace(self, **{name: value[list(indices)] for name, value in per_light.items()})  # type: ignore[arg-type]

@@ -1,30 +1,36 @@
 """Open whatever a user calls a stack."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from rtilab.core.documents import validated
 from rtilab.core.errors import RtilabError, some
 from rtilab.core.files import PathLike
+from rtilab.core.outputs import MANIFEST
 from rtilab.stack.encoding import Encoding, named_encoding
 from rtilab.stack.images import IMAGE_SUFFIXES
 from rtilab.stack.light_list import read_light_list
 from rtilab.stack.matching import pair_with_images
+from rtilab.stack.options import StackOptions
 from rtilab.stack.stack import Stack, common_info
 
-MANIFEST = "capture.yaml"
+__all__ = ["MANIFEST", "light_lists_in", "open_stack"]
 
 
-def open_stack(source: PathLike | Stack, *, encoding: str | None = None, scale: float | None = None) -> Stack:
-    """Open a capture folder, a folder of images with a light list, or a light list.
+def open_stack(source: PathLike | Stack, **options: Any) -> Stack:
+    """Open a capture folder, a folder of images with a light list, or a light list. A `Stack` passes through.
 
-    `encoding` (`srgb`, `linear` or a gamma) overrides the files' own. `scale` is in mm per pixel.
+    Options: `encoding` (`srgb`, `linear` or a gamma) overrides the files' own; `scale` is in mm per pixel.
     """
-    if scale is not None and not 1e-6 <= scale <= 1e3:
-        raise RtilabError(f"the scale is millimetres per pixel and must be 0.000001 to 1000, not {scale}")
-    forced = named_encoding(encoding) if encoding else None
+    given = validated(StackOptions, options)
+    forced = named_encoding(given.encoding) if given.encoding else None
+    if not isinstance(source, Stack | str | os.PathLike):
+        raise RtilabError(f"a stack is a path or a Stack, not {type(source).__name__}; see Stack.from_arrays")
     stack = source if isinstance(source, Stack) else _open_path(Path(source), forced)
     info = replace(stack.info, encoding=forced or stack.info.encoding)
-    return replace(stack, info=info, scale_mm=scale or stack.scale_mm)
+    return replace(stack, info=info, scale_mm=given.scale or stack.scale_mm)
 
 
 def light_lists_in(folder: Path) -> list[Path]:
@@ -49,7 +55,8 @@ def _open_path(path: Path, encoding: Encoding | None) -> Stack:
     frames, rows = zip(*sorted(zip(pairing.paths, pairing.rows, strict=True)), strict=True)
     info = common_info(frames, encoding)
     scale = listed.image_width_mm / info.width if listed.image_width_mm else None
-    return Stack(path, frames, listed.lights.pick(rows), info, scale, (*listed.notes, *pairing.notes))
+    notes = *listed.notes, *pairing.notes
+    return Stack(path, frames, listed.lights.pick(rows), info, scale, notes, other_files=(listed.path,))
 
 
 def _only_list(folder: Path) -> Path:

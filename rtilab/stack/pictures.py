@@ -6,16 +6,14 @@ import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.stack.encoding import to_display
+from rtilab.stack.images import read_reduced
 from rtilab.stack.planes import Planes
+from rtilab.stack.stack import Stack
 
 
 def factor_for_side(shape: tuple[int, ...], side: int) -> int:
     """The least shrinking that brings an image within `side` pixels both ways."""
     return math.ceil(max(shape[:2]) / side)
-
-
-def as_rgb(image: Array) -> Array:
-    return image if image.ndim == 3 else np.repeat(image[..., None], 3, axis=2)
 
 
 def brightened(linear: Array) -> Array:
@@ -35,3 +33,11 @@ def mean_picture(planes: Planes, factor: int) -> Array:
     for index in chosen:
         total += planes.encoding.to_linear(planes.plane(index, every, every))
     return brightened(total)
+
+
+def stack_picture(stack: Stack, side: int = 640) -> Array:
+    """The frame lit most nearly from the upper left, as relief is usually shown, and soon."""
+    index = int(np.argmax(stack.lights.directions @ [-0.5, 0.5, 0.7]))
+    stored = stack.read(index) if stack.arrays else read_reduced(stack.frames[index], side // 2)
+    step = factor_for_side(stored.shape, side)
+    return brightened(stack.info.encoding.to_linear(stored[::step, ::step]))

@@ -37,6 +37,10 @@ def _rounding(image: Array) -> float:
     return 0.5 if image.dtype.kind == "u" else 0.0
 
 
+def as_rgb(image: Array) -> Array:
+    return image if image.ndim == 3 else np.repeat(image[..., None], 3, axis=2)
+
+
 def to_grey(rgb: Array) -> Array:
     grey = np.empty(rgb.shape[:2], rgb.dtype)
     _weigh_channels(rgb.ravel(), _rounding(rgb), grey.ravel())
@@ -101,7 +105,7 @@ def shrink(image: Array, factor: int, table: Array | None = None) -> Array:
 
 def pooled(images: Array, factor: int, combine: np.ufunc = np.add) -> Array:
     """Each box of `factor` pixels a side, in the last two axes, combined. Edge boxes may be partial."""
-    for _ in range(2):
+    for _ in range(2 * (factor > 1)):
         boxes = images[..., ::factor, :].copy()
         for offset in range(1, factor):
             part = images[..., offset::factor, :]

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from rtilab.core.arrays import Array
 from rtilab.core.threads import thread_count, thread_map
+from rtilab.stack.frame import Frame
 from rtilab.stack.stack import Stack
 
 T = TypeVar("T")
@@ -14,7 +15,7 @@ MOST_WAITING_BYTES = 500 << 20
 
 
 def read_frames(
-    stack: Stack, take: Callable[[int, Array], bool], prepare: Callable[[], object], *, grey: bool = False
+    stack: Stack, take: Callable[[int, Frame], bool], prepare: Callable[[], object], *, grey: bool = False
 ) -> None:
     """Call `take(index, frame)` once for each frame, from any thread and in any order.
 
@@ -23,15 +24,15 @@ def read_frames(
     """
     info = stack.info
     frame_bytes = info.width * info.height * info.dtype.itemsize * (3 if info.is_colour and not grey else 1)
-    waiting, spare = deque[tuple[int, Array]](), deque[Array](maxlen=thread_count())
+    waiting, spare = deque[tuple[int, Frame]](), deque[Array](maxlen=thread_count())
 
     def take_waiting(_: object = None) -> None:
         while pair := _popped(waiting):
             if not take(*pair):
-                spare.append(pair[1])
+                spare.append(pair[1].values)
 
     def decode(index: int) -> None:
-        waiting.append((index, stack.read(index, grey=grey, spare=_popped(spare))))
+        waiting.append((index, stack.decode(index, grey=grey, spare=_popped(spare))))
         if preparing.done() or len(waiting) * frame_bytes > MOST_WAITING_BYTES:
             take_waiting()
 

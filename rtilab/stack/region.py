@@ -1,6 +1,7 @@
 """Rectangles and masks on a frame."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,14 +63,33 @@ def region_in_frame(given: RegionLike | None, width: int, height: int) -> Region
     return region
 
 
-def read_frame_sized(path: Path, width: int, height: int) -> Array:
-    info = inspect_image(path)
+@dataclass(frozen=True, eq=False)
+class ArrayImage:
+    """A mask or strokes that were given as an array and not as a file."""
+
+    values: Array
+
+    def __str__(self) -> str:
+        return "the array"
+
+
+def read_frame_sized(source: Path | ArrayImage, width: int, height: int) -> Array:
+    """H × W or H × W × 3."""
+    if isinstance(source, ArrayImage):
+        values = source.values
+        if values.shape not in ((height, width), (height, width, 3)) or values.dtype.kind not in "biuf":
+            raise RtilabError(
+                f"the array holds {values.dtype} in shape {values.shape}, "
+                f"but the frames need numbers in shape {height, width}"
+            )
+        return np.nan_to_num(values.astype(np.uint8) if values.dtype == bool else values)
+    info = inspect_image(source)
     if (info.width, info.height) != (width, height):
-        raise RtilabError(f"{path} is {info.width} × {info.height}, but the frames are {width} × {height}")
-    return read_image(path)
+        raise RtilabError(f"{source} is {info.width} × {info.height}, but the frames are {width} × {height}")
+    return read_image(source)
 
 
-def read_mask(path: Path, width: int, height: int) -> Array:
+def read_mask(path: Path | ArrayImage, width: int, height: int) -> Array:
     """True where a frame-sized image is nearer its brightest value than black."""
     image = read_frame_sized(path, width, height)
     level: Array = image.max(axis=2) if image.ndim == 3 else image

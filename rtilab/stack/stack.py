@@ -1,24 +1,42 @@
-"""A set of frames with their lights."""
+"""A set of frames with their lights: the one way to their pixels."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError, explain, some
+from rtilab.core.threads import thread_map
 from rtilab.core.version import VERSION
-from rtilab.stack.ambient import without_ambient
 from rtilab.stack.encoding import Encoding
+from rtilab.stack.flat_field import FlatField
+from rtilab.stack.frame import Correction, Frame, is_clipped
 from rtilab.stack.images import ImageInfo, inspect_image, read_image
 from rtilab.stack.lights import Lights
-from rtilab.stack.pixels import to_grey
+from rtilab.stack.pixels import pooled, to_grey
+from rtilab.stack.region import RegionLike, region_in_frame
+
+
+@dataclass(frozen=True, eq=False)
+class Light:
+    """Part of a stack in calibrated linear light, where white is 1."""
+
+    values: Array
+    """N × H × W, or N × H × W × 3 if colour was asked for and the frames have it."""
+    is_clipped: Array
+    """N × H × W: the sensor was full, so the value is only a lower bound."""
+    is_missing: Array
+    """N × H × W: nothing was measured."""
+    lights: Lights
 
 
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """Frames that are known to be whole and alike. Nothing is decoded until `read`."""
+    """Frames that are known to be whole and alike. Nothing is decoded until it is read."""
 
     path: Path
     frames: tuple[Path, ...]
@@ -30,26 +48,99 @@ class Stack:
     """What the user should know about how the stack was read."""
     is_capture: bool = False
     """Whether `path` is a capture folder."""
-    ambient: Path | None = None
-    """A frame with the dome dark, which `read` subtracts."""
+    steps: tuple[Correction, ...] = ()
+    """What is done to each frame as it is decoded, in order."""
+    other_files: tuple[Path, ...] = ()
+    """What it was read from besides the frames, such as its light list."""
+    arrays: Mapping[Path, Array] = field(default_factory=dict, repr=False)
+    """The frames of a stack that has no files, by their names."""
+
+    @classmethod
+    def from_arrays(
+        cls,
+        frames: ArrayLike,
+        directions: ArrayLike,
+        *,
+        encoding: str | None = None,
+        scale: float | None = None,
+    ) -> "Stack":
+        """A stack in memory, which works wherever a path to one does. The frames are not copied.
+
+        `frames` are N × H × W or N × H × W × 3, read as files of their type would be: uint8 as sRGB, uint16
+        and floats as linear, unless `encoding` (`srgb`, `linear` or a gamma) says otherwise. `directions` are
+        N × 3, towards the lamps: x right, y up, z to the camera. `scale` is in mm per pixel.
+        """
+        from rtilab.stack.in_memory import stack_of_arrays
+        from rtilab.stack.opening import open_stack
+
+        return open_stack(stack_of_arrays(frames, directions), encoding=encoding, scale=scale)
 
     def __len__(self) -> int:
         return len(self.frames)
 
-    def read(self, index: int, *, grey: bool = False, spare: Array | None = None) -> Array:
-        """One frame's stored values; `info.encoding.to_linear` turns them into light.
+    @property
+    def files(self) -> list[Path]:
+        """All that no result may replace."""
+        return [] if self.arrays else [*self.frames, *self.other_files]
 
-        `spare` is a frame read earlier in the same way, which may be overwritten.
+    @property
+    def flat_field(self) -> FlatField:
+        return FlatField(self.lights, self.info.width, self.info.height)
+
+    @property
+    def corrections(self) -> list[str]:
+        """The names of those that `light` makes."""
+        return [*(step.name for step in self.steps), *self.flat_field.corrections]
+
+    def decode(self, index: int, *, grey: bool = False, spare: Array | None = None) -> Frame:
+        """One frame, after `steps`. `spare`, decoded earlier in the same way, may be overwritten."""
+        path, is_grey = self.frames[index], grey and not any(step.needs_colour for step in self.steps)
+        if self.arrays:
+            values = np.array(self.arrays[path], self.info.dtype, order="C")
+        else:
+            # A step may have made the spare of another shape than the file's.
+            values = read_image(path, grey=is_grey, spare=spare if is_grey == grey else None, keep_nan=True)
+        frame = Frame.of(values, self.info)
+        for step in self.steps:
+            frame = step.apply(frame, path)
+        return replace(frame, values=to_grey(frame.values)) if grey and frame.values.ndim == 3 else frame
+
+    def read(self, index: int, *, grey: bool = False) -> Array:
+        """One frame's stored values, H × W (× 3), without the flat field. `light` gives calibrated ones."""
+        return self.decode(index, grey=grey).values
+
+    def light(
+        self,
+        roi: RegionLike | None = None,
+        *,
+        shrink: int = 1,
+        frames: Sequence[int] | None = None,
+        colour: bool = False,
+    ) -> Light:
+        """Decode a rectangle (x, y, width, height) of some `frames`, by default all, with every correction.
+
+        `shrink` averages boxes of that many pixels a side. One clipped or missing pixel marks its box.
         """
-        if self.ambient is None:
-            return read_image(self.frames[index], grey=grey, spare=spare)
-        frame = without_ambient(read_image(self.frames[index]), self._ambient_values, self.info.encoding)
-        return to_grey(frame) if grey and frame.ndim == 3 else frame
+        region = region_in_frame(roi, self.info.width, self.info.height)
+        indices = list(range(len(self)) if frames is None else frames)
+        if shrink < 1 or not indices or not all(0 <= index < len(self) for index in indices):
+            raise RtilabError(f"`shrink` must be 1 or more, and `frames` some of 0 to {len(self) - 1}")
+        shape = len(indices), -(-region.height // shrink), -(-region.width // shrink)
+        values = np.empty((*shape, 3) if colour and self.info.is_colour else shape, np.float32)
+        light = Light(values, np.zeros(shape, bool), np.zeros(shape, bool), self.lights.pick(indices))
 
-    @cached_property
-    def _ambient_values(self) -> Array:
-        assert self.ambient is not None
-        return read_image(self.ambient)
+        def fill(place: int) -> None:
+            frame = self.decode(indices[place], grey=not colour)
+            stored = frame.values[region.slices]
+            values[place] = self.flat_field.of([indices[place]]).light(
+                stored, self.info.encoding, region, shrink
+            )
+            light.is_clipped[place] = pooled(is_clipped(stored), shrink, np.logical_or)
+            if frame.missing is not None:
+                light.is_missing[place] = pooled(frame.missing[region.slices], shrink, np.logical_or)
+
+        thread_map(fill, range(len(indices)))
+        return light
 
     def pick(self, indices: Sequence[int]) -> "Stack":
         return replace(self, frames=tuple(self.frames[i] for i in indices), lights=self.lights.pick(indices))
@@ -63,11 +154,17 @@ class Stack:
             "width": self.info.width,
             "height": self.info.height,
             "encoding": self.info.encoding.name,
-            "ambient_subtracted": self.ambient is not None,
+            "corrections": self.corrections,
+            "ambient_subtracted": "ambient light" in self.corrections,
             "lights": self.lights.source,
             "scale_mm": self.scale_mm,
             "notes": list(self.notes),
         }
+
+
+def stack_figures(summary: Mapping[str, object], *more: str) -> dict[str, object]:
+    """From a result's summary: the columns that a batch has for every stack, and `more`."""
+    return {key: summary[key] for key in ("frames", "width", "height", "encoding", "scale_mm", *more)}
 
 
 def common_info(frames: Sequence[Path], encoding: Encoding | None = None) -> ImageInfo:
@@ -86,7 +183,7 @@ def common_info(frames: Sequence[Path], encoding: Encoding | None = None) -> Ima
             elif info != usual:
                 problems.append(
                     f"{frame} is encoded as {info.encoding.name}, but the others as {usual.encoding.name} "
-                    "(--encoding overrides)"
+                    "(`encoding` overrides)"
                 )
     if problems:
         raise RtilabError(some(problems, separator="; "))

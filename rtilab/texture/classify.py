@@ -6,19 +6,23 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Annotated, Any
 
 import numpy as np
 
+from rtilab.core.analysis import Analysis, Flag, Result
 from rtilab.core.arrays import Array
 from rtilab.core.documents import validated
 from rtilab.core.errors import RtilabError
-from rtilab.core.files import PathLike, check_output_folder, filling, write_csv, write_json
+from rtilab.core.files import PathLike, write_csv, write_json
+from rtilab.core.outputs import check_folder, filling
 from rtilab.core.progress import track
+from rtilab.core.text import numbered_prefixes
 from rtilab.core.threads import thread_map
 from rtilab.core.version import VERSION
 from rtilab.learning.label_maps import OVERLAY_SIDE, PALETTE, paint_classes, write_map
-from rtilab.learning.outputs import prefixes, under_any_prefix
 from rtilab.stack.encoding import Encoding, named_encoding
+from rtilab.stack.flat_field import linear_light
 from rtilab.stack.images import inspect_image, read_image, write_png
 from rtilab.stack.pictures import brightened, factor_for_side
 from rtilab.texture.classifier import Classifier
@@ -26,9 +30,12 @@ from rtilab.texture.gabor import CELL, is_blank, texture_features
 from rtilab.texture.labels import pixel_labels
 from rtilab.texture.model import TextureModel, load_texture_model
 from rtilab.texture.options import LEAST_SIDE, ClassifyOptions
-from rtilab.texture.samples import shrunk_light
 
-_FILES = under_any_prefix("labels.tif", "overlay.png")
+KIND = "texture classify"
+
+
+class _WithModel(ClassifyOptions):
+    model: Annotated[Path, Flag("FILE", "A file written by 'train'.")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,28 +74,49 @@ class TextureMap:
         }
         return {"input": str(self.path), "class": name, "share": self.shares[name], **light}
 
+    def overlay(self, stored: Array, labels: Array) -> Array:
+        step = factor_for_side(self.shape, OVERLAY_SIDE)
+        picture = brightened(self.encoding.to_linear(stored[::step, ::step]))
+        return paint_classes(picture, labels[::step, ::step], PALETTE[: len(self.classes)])
+
     def write(self, folder: Path, prefix: str, stored: Array) -> None:
-        labels, factor = self.labels, factor_for_side(self.shape, OVERLAY_SIDE)
-
-        def write_overlay() -> None:
-            picture = brightened(self.encoding.to_linear(stored[::factor, ::factor]))
-            colours = PALETTE[: len(self.classes)]
-            write_png(
-                folder / f"{prefix}overlay.png", paint_classes(picture, labels[::factor, ::factor], colours)
-            )
-
+        labels = self.labels
         jobs: list[Callable[[], None]] = [
-            write_overlay,
+            lambda: write_png(folder / f"{prefix}overlay.png", self.overlay(stored, labels)),
             lambda: write_map(folder / f"{prefix}labels.tif", labels),
         ]
         thread_map(lambda job: job(), jobs)
 
 
 @dataclass(frozen=True, eq=False)
-class TextureClassification:
+class TextureClassification(Result):
     model: TextureModel
     options: ClassifyOptions
     results: list[TextureMap]
+    inputs: list[Path]
+    notes: tuple[str, ...] = ()
+
+    def rows(self) -> list[dict[str, object]]:
+        return [each.row() for each in self.results]
+
+    def figures(self) -> dict[str, object]:
+        return {key: value for key, value in self.results[0].row().items() if key != "input"}
+
+    def picture(self) -> Array:
+        """The classes over the first photograph."""
+        first = self.results[0]
+        return first.overlay(read_image(first.path, grey=True), first.labels)
+
+    def save(self, out: PathLike) -> None:
+        with filling(out, KIND, self.inputs) as folder:
+            prefixes = numbered_prefixes([each.path for each in self.results])
+            for each, prefix in zip(self.results, prefixes, strict=True):
+                each.write(folder, prefix, read_image(each.path, grey=True))
+            self.write_tables(folder)
+
+    def write_tables(self, folder: Path) -> None:
+        write_csv(folder / "classes.csv", self.class_rows())
+        write_json(folder / "summary.json", self.summary())
 
     def class_rows(self) -> list[dict[str, object]]:
         return [
@@ -116,39 +144,37 @@ def classify_texture(
     inputs: PathLike | Iterable[PathLike],
     model: PathLike | TextureModel,
     out: PathLike | None = None,
-    *,
-    tilt: float | str | None = None,
-    slant: float | str | None = None,
-    rotation: float | str | None = None,
-    encoding: str | None = None,
-    seed: int | None = None,
+    **choices: Any,
 ) -> TextureClassification:
     """Label each photograph, and write the maps to the folder `out` if given.
 
-    The light's `tilt` and `slant` are estimated unless given.
+    `choices`: `encoding` and `seed`. The light's `tilt` and `slant` are estimated unless given.
     `rotation` is how far the samples are turned anticlockwise since training, if that is known.
     """
-    angles = {"tilt": tilt, "slant": slant, "rotation": rotation}
-    options = validated(ClassifyOptions, {**angles, "encoding": encoding, "seed": seed})
+    options = validated(ClassifyOptions, choices)
     paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
     if not paths:
         raise RtilabError("give at least one photograph")
+    named, files = (
+        numbered_prefixes(paths),
+        paths if isinstance(model, TextureModel) else [*paths, Path(model)],
+    )
     if out is not None:
-        check_output_folder(out)
+        maps = [prefix + name for prefix in named for name in ("labels.tif", "overlay.png")]
+        check_folder(out, KIND, [*maps, "classes.csv", "summary.json"], files)
     trained = model if isinstance(model, TextureModel) else load_texture_model(model)
     encodings = [_checked_encoding(path, trained, options) for path in paths]
-    result = TextureClassification(trained, options, [])
-    classifier, named = Classifier(trained, options.rotation), prefixes(paths)
+    result = TextureClassification(trained, options, [], files)
+    classifier = Classifier(trained, options.rotation)
     with ExitStack() as closing:
-        scratch = None if out is None else closing.enter_context(filling(Path(out), _FILES))
+        scratch = None if out is None else closing.enter_context(filling(out, KIND, files))
         for index, path in enumerate(track(paths, "Classifying", len(paths))):
             stored = read_image(path, grey=True)
             result.results.append(found := _label(path, stored, encodings[index], result, classifier))
             if scratch:
                 found.write(scratch, named[index], stored)
         if scratch:
-            write_csv(scratch / "classes.csv", result.class_rows())
-            write_json(scratch / "summary.json", result.summary())
+            result.write_tables(scratch)
     return result
 
 
@@ -168,7 +194,7 @@ def _label(
     if factor == 1:
         features = texture_features(stored, to_linear=encoding.to_linear)
     else:
-        features = texture_features(shrunk_light(stored, encoding, factor))
+        features = texture_features(linear_light(stored, encoding, factor))
     if (blank := is_blank(features)).all():
         raise RtilabError(f"{path} is blank: it shows no texture")
     tilt, slant = classifier.find_light(features, options.tilt, options.slant)
@@ -185,3 +211,14 @@ def _label(
         slant,
         options.tilt is None,
     )
+
+
+CLASSIFY = Analysis(
+    _WithModel,
+    classify_texture,
+    ("class", "tilt (°)", "slant (°)"),
+    "photographs",
+    takes_several=True,
+    must_write=False,
+    check=lambda options: load_texture_model(options.model),
+)

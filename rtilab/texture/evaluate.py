@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.core.documents import validated
-from rtilab.core.files import PathLike, check_output_folder, filling, write_csv, write_json
+from rtilab.core.files import PathLike, write_csv, write_json
+from rtilab.core.outputs import check_folder, filling
 from rtilab.core.progress import reporting, track
 from rtilab.core.version import VERSION
 from rtilab.learning.scores import Confusion
@@ -29,6 +29,7 @@ from rtilab.texture.surface import Surface, slants_of
 
 RECOVERY_TILTS = (0, 90, 180)
 TEST_TILTS = (45, 135, 200, 235, 270, 305, 335)
+KIND = "texture evaluate"
 ARMS = ("naive", "simulated", "estimated_tilt", "best_case")
 
 
@@ -89,7 +90,7 @@ class TextureEvaluation:
             arm.replace("_", " "): ([row["tilt"] for row in rows], [100 * row[arm] for row in rows])
             for arm in ARMS
         }
-        with filling(Path(folder)) as scratch:
+        with filling(folder, KIND) as scratch:
             plot_lines(scratch / "error-by-tilt.png", lines, "Tilt of the light (°)", "Error (%)")
             plot_confusion(scratch / "confusion.png", self.confusion())
             write_csv(scratch / "error-by-tilt.csv", rows)
@@ -191,7 +192,7 @@ def evaluate_texture(folder: PathLike, out: PathLike | None = None, **choices: A
     """
     options = validated(EvaluateOptions, choices)
     if out is not None:
-        check_output_folder(out)
+        check_folder(out, KIND, ["error-by-tilt.png", "confusion.png", "error-by-tilt.csv", "summary.json"])
     samples = open_samples(folder, options, least_lights=len(RECOVERY_TILTS) + 1)
     prepared, frames, test_lights = [], [], []
     for sample in track(samples.each, "Recovering surfaces", len(samples.each)):

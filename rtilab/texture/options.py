@@ -4,7 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from rtilab.core.analysis import Flag
 from rtilab.core.documents import Document, Number, one_of
+from rtilab.stack.options import EncodingName
 from rtilab.stack.region import parse_region
 
 LEAST_SIDE = 64
@@ -33,8 +35,14 @@ class EvaluateOptions(TrainOptions):
 
 
 class ClassifyOptions(Document):
-    tilt: Number | None = None
-    slant: Slant | None = None
-    rotation: Number | None = None
-    encoding: str | None = None
-    seed: int = 0
+    tilt: Annotated[
+        Number | None, Flag("DEG", "Where the light is: 0 right, 90 top of the picture (default: estimated).")
+    ] = None
+    slant: Annotated[Slant | None, Flag("DEG", "The light's angle from the camera (default: estimated).")] = (
+        None
+    )
+    rotation: Annotated[
+        Number | None, Flag("DEG", "How far samples are turned anticlockwise (default: any).")
+    ] = None
+    encoding: EncodingName = None
+    seed: Annotated[int, Flag("N", "Seed of the random choices.")] = 0

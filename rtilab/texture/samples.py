@@ -11,7 +11,6 @@ from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
 from rtilab.core.threads import thread_map
 from rtilab.learning.datasets import holds_stack, read_dataset, visible_entries
-from rtilab.stack.encoding import Encoding
 from rtilab.stack.opening import open_stack
 from rtilab.stack.pixels import shrink
 from rtilab.stack.region import Region, region_in_frame
@@ -26,13 +25,6 @@ _SHRINKS = (1, 2, 4, 8)
 _LEAST_SHRUNK_SIDE = 256
 _WORTH_SHRINKING = 0.02
 _WORST_CONDITION = 50
-
-
-def shrunk_light(stored: Array, encoding: Encoding, factor: int) -> Array:
-    """Linear light, averaged over boxes of `factor` pixels a side."""
-    if stored.dtype.kind == "f":
-        return shrink(encoding.to_linear(stored), factor)
-    return shrink(stored, factor, encoding.table(stored.dtype))
 
 
 def middle(length: int, most: int) -> slice:
@@ -56,22 +48,21 @@ class Sample:
         closeness[list(besides)] = -np.inf
         return int(closeness.argmax())
 
-    def window(self, frame: Array, side: int, factor: int) -> Array:
-        """The middle of a frame's region, shrunk and in linear light."""
-        part = frame[self.region.slices]
-        part = part[middle(len(part), side * factor), middle(part.shape[1], side * factor)]
-        return shrunk_light(part, self.stack.info.encoding, factor)
+    def middle(self, side: int) -> Region:
+        """The middle of the region, at most `side` pixels both ways."""
+        x, y, width, height = self.region
+        rows, columns = middle(height, side), middle(width, side)
+        return Region(x + columns.start, y + rows.start, columns.stop - columns.start, rows.stop - rows.start)
 
     def read(self, indices: Sequence[int], side: int, factor: int) -> Array:
-        def read_one(index: int) -> Array:
-            image = self.window(self.stack.read(index, grey=True), side, factor)
+        """The middle of some frames, shrunk and in linear light."""
+        images = self.stack.light(self.middle(side * factor), shrink=factor, frames=indices).values
+        for index, image in zip(indices, images, strict=True):
             if image.min() == image.max() or image.mean() <= 0:
                 raise RtilabError(
                     f"{self.stack.frames[index]} is blank in the middle, where the sample should be"
                 )
-            return image
-
-        return np.stack(thread_map(read_one, indices))
+        return images
 
     def surface(self, frames: Array, indices: Sequence[int]) -> Surface:
         directions = self.stack.lights.directions[list(indices)]
@@ -133,8 +124,12 @@ def _best_factor(samples: Sequence[Sample], options: TrainOptions) -> int:
         return 1
 
     def describe(sample: Sample) -> list[list[Array]]:
-        frame = sample.stack.read(sample.nearest(0, PAPER_SLANT), grey=True)
-        windows = (sample.window(frame, options.window, factor) for factor in factors)
+        widest = sample.middle(options.window * factors[-1])
+        [frame] = sample.stack.light(widest, frames=[sample.nearest(0, PAPER_SLANT)]).values
+        windows = (
+            shrink(frame[*(middle(side, options.window * factor) for side in frame.shape)], factor)
+            for factor in factors
+        )
         return [[texture_features(image[:, half]) for half in halves(image.shape[1])] for image in windows]
 
     errors = []

@@ -4,8 +4,8 @@ from typing import Any
 
 from rtilab.core.documents import validated
 from rtilab.core.files import PathLike
+from rtilab.core.outputs import check_file
 from rtilab.core.progress import track
-from rtilab.learning.model_file import check_model_path
 from rtilab.texture.model import Header, TextureModel
 from rtilab.texture.options import TrainOptions
 from rtilab.texture.samples import open_samples
@@ -21,7 +21,7 @@ def train_texture(folder: PathLike, out: PathLike | None = None, **choices: Any)
     """
     options = validated(TrainOptions, choices)
     if out is not None:
-        check_model_path(out)
+        check_file(out, "model")
     samples = open_samples(folder, options)
     surfaces = []
     for sample in track(samples.each, "Recovering surfaces", len(samples.each)):

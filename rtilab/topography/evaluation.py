@@ -11,7 +11,8 @@ from sklearn.feature_selection import f_classif
 
 from rtilab.core.arrays import Array
 from rtilab.core.documents import validated
-from rtilab.core.files import PathLike, check_output_folder, filling, write_csv, write_json
+from rtilab.core.files import PathLike, write_csv, write_json
+from rtilab.core.outputs import check_folder, filling
 from rtilab.core.progress import track
 from rtilab.core.threads import serial_blas
 from rtilab.core.version import VERSION
@@ -25,6 +26,7 @@ from rtilab.topography.svm import MACHINES, choose, duels, held_out, winners
 
 RETRIEVED = 5
 _Folds = list[tuple[Array, Array]]
+KIND = "topo evaluate"
 _SCALE_FILES = ("scales.csv", "accuracy-by-scale.png", "compression-by-scale.png")
 
 
@@ -137,7 +139,7 @@ class Evaluation:
     def save(self, out: PathLike) -> None:
         from rtilab.learning.plots import plot_bars, plot_confusion
 
-        with filling(Path(out), stale=_SCALE_FILES) as folder:
+        with filling(out, KIND) as folder:
             write_json(folder / "summary.json", self.summary())
             write_csv(folder / "features.csv", self.rows())
             plot_confusion(folder / "confusion.png", self.confusion())
@@ -170,7 +172,8 @@ def evaluate_topography(folder: PathLike, out: PathLike | None = None, **choices
     """
     options = validated(EvaluationOptions, choices)
     if out is not None:
-        check_output_folder(out)
+        names = ["summary.json", "features.csv", "confusion.png", "features.png", *_SCALE_FILES]
+        check_folder(out, KIND, names)
     wanted = {need for name in options.features for need in FEATURE_SETS[name].needs}
     has_modes = "modes" in wanted
     samples = Samples.read(folder, options, wanted | {"compressed"} if has_modes else wanted, least=2)

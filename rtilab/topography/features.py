@@ -12,9 +12,9 @@ from scipy.fft import next_fast_len
 from rtilab.core.arrays import Array
 from rtilab.core.documents import Document
 from rtilab.core.errors import RtilabError
+from rtilab.shape.heights import HeightMap
 from rtilab.topography.filters import FILTERS, GaussianFilter
 from rtilab.topography.form import Form, remove_form
-from rtilab.topography.height_map import HeightMap
 from rtilab.topography.holes import mended
 from rtilab.topography.iso25178 import UNITS, field_parameters
 from rtilab.topography.marks import ANGLES, WAVES, fingerprint
@@ -86,7 +86,7 @@ def _resampled(heights: Array, ratios: Array) -> Array:
 def prepared(surface: HeightMap, pixel_size: float | None, form: str) -> Array:
     """The texture alone, on square pixels of that size."""
     if pixel_size and not surface.pixel_size:
-        raise RtilabError(f"{surface.name} does not give its pixel size; give --pixel-size in µm")
+        raise RtilabError(f"{surface.name} does not give its pixel size; give `pixel_size` in µm")
     ratios = pixel_size / np.array(surface.spacing) if pixel_size else np.ones(2)
     if ratios.min() < 1 / _COARSEST_PIXEL:
         raise RtilabError(

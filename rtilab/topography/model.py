@@ -1,9 +1,6 @@
-"""Train a classifier of finishes, store it, and use it."""
+"""Train a classifier of finishes, and store it."""
 
-import os
-from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -12,18 +9,18 @@ from pydantic import Field
 from rtilab.core.arrays import Array
 from rtilab.core.documents import Document, one_of, validated
 from rtilab.core.errors import RtilabError
-from rtilab.core.files import PathLike, check_output_folder, filling, write_csv, write_json
-from rtilab.core.threads import serial_blas, thread_map
+from rtilab.core.files import PathLike
+from rtilab.core.outputs import check_file
+from rtilab.core.threads import serial_blas
 from rtilab.core.version import VERSION
-from rtilab.learning.datasets import MAX_CLASSES, holds_stack
-from rtilab.learning.model_file import check_model_path, read_model, write_model
+from rtilab.learning.datasets import MAX_CLASSES
+from rtilab.learning.model_file import read_model, write_model
+from rtilab.shape.heights import HeightMap
 from rtilab.topography.feature_sets import DEFAULT, FEATURE_SETS, WITHOUT_MARKS
 from rtilab.topography.features import Features, Recipe, describe
-from rtilab.topography.height_map import HeightMap
 from rtilab.topography.pyramid import known_levels
-from rtilab.topography.reading import PixelSize, Source, read_height_map
-from rtilab.topography.samples import MAX_MAPS, SampleOptions, Samples, find_maps
-from rtilab.topography.svm import Machine, choose, duels, winners
+from rtilab.topography.samples import MAX_MAPS, SampleOptions, Samples
+from rtilab.topography.svm import Machine, choose, duels
 
 KIND = "topography"
 SetName = Annotated[str, one_of(*FEATURE_SETS)]
@@ -114,7 +111,7 @@ def train_topography(folder: PathLike, out: PathLike | None = None, **choices: A
     """
     options = validated(TrainingOptions, choices)
     if out is not None:
-        check_model_path(out)
+        check_file(out, "model")
     chosen = FEATURE_SETS[options.features]
     samples = Samples.read(folder, options, chosen.needs, least=1)
     labels = samples.dataset.labels
@@ -134,72 +131,3 @@ def train_topography(folder: PathLike, out: PathLike | None = None, **choices: A
     if out is not None:
         model.save(out)
     return model
-
-
-@dataclass(frozen=True)
-class Classification:
-    results: list[dict[str, Any]]
-    """For each map: `input`, `class`, `runner_up`, the `margin` between them, and `map` (size and range)."""
-    options: dict[str, Any]
-
-    def rows(self) -> list[dict[str, Any]]:
-        return [
-            {key: value for key, value in each.items() if key != "map"}
-            | {
-                "pixel_um": max(each["map"]["pixel_size_um"] or [None]),
-                "range_um": each["map"]["height_range_um"],
-            }
-            for each in self.results
-        ]
-
-    def summary(self) -> dict[str, Any]:
-        return {"results": self.results, "options": self.options, "format": 1, "rtilab": VERSION}
-
-
-def _expanded(inputs: Source | Iterable[Source]) -> list[Source]:
-    sources: list[Source] = []
-    for each in [inputs] if isinstance(inputs, str | os.PathLike | np.ndarray | HeightMap) else inputs:
-        if isinstance(each, np.ndarray | HeightMap) or not Path(each).is_dir() or holds_stack(Path(each)):
-            sources.append(each)
-        elif found := find_maps(Path(each), depth=2):
-            sources += found
-        else:
-            raise RtilabError(f"{each} holds no height maps")
-    return sources
-
-
-def classify_topography(
-    inputs: Source | Iterable[Source],
-    model: PathLike | TopographyModel,
-    out: PathLike | None = None,
-    *,
-    pixel_size: PixelSize | None = None,
-    height_scale: float | str | None = None,
-) -> Classification:
-    """Name the finish of each height map, or of each map in a folder. `out` is a folder for the results."""
-    trained = model if isinstance(model, TopographyModel) else TopographyModel.load(model)
-    if out is not None:
-        check_output_folder(out)
-
-    def measure(source: Source) -> tuple[dict[str, Any], Features]:
-        surface = read_height_map(source, pixel_size=pixel_size, height_scale=height_scale)
-        return surface.summary(), trained.describe(surface)
-
-    measured = thread_map(measure, _expanded(inputs), "Measuring")
-    results, names = [], trained.header.classes
-    for (facts, _), outcome in zip(measured, trained.judge([each for _, each in measured]), strict=True):
-        best = int(winners(outcome))
-        rival = int(np.argmin(np.where(np.arange(len(names)) == best, np.inf, outcome[best])))
-        verdict = {
-            "class": names[best],
-            "runner_up": names[rival],
-            "margin": round(float(outcome[best, rival]), 4),
-        }
-        results.append({"input": facts["file"], **verdict, "map": facts})
-    options = {"pixel_size": pixel_size, "height_scale": height_scale, "model": trained.summary()}
-    result = Classification(results, options)
-    if out is not None:
-        with filling(Path(out)) as folder:
-            write_json(folder / "summary.json", result.summary())
-            write_csv(folder / "classes.csv", result.rows())
-    return result

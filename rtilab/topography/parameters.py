@@ -7,29 +7,36 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from rtilab.core.documents import Document, Number, validated
+from rtilab.core.analysis import Analysis, Flag, Result
+from rtilab.core.arrays import Array
+from rtilab.core.documents import Number, validated
 from rtilab.core.errors import RtilabError
+from rtilab.core.files import PathLike, write_json
+from rtilab.core.outputs import check_folder, filling
 from rtilab.core.version import VERSION
+from rtilab.shape.heights import HeightMap
 from rtilab.topography.filters import GaussianFilter
 from rtilab.topography.form import Form, remove_form
-from rtilab.topography.height_map import HeightMap
 from rtilab.topography.iso25178 import NEED_PIXEL_SIZE, UNITS, field_parameters
-from rtilab.topography.reading import PixelSize, Positive, Source, read_height_map
+from rtilab.topography.reading import Overrides, Positive, Source, read_height_map
 
 _Percent = Annotated[Number, Field(ge=0, le=100)]
 
 
-class ParameterOptions(Document):
-    form: Form = "plane"
-    low_pass: Positive | None = None
-    high_pass: Positive | None = None
-    level: Number = 0
-    p: _Percent = 10
-    q: _Percent = 90
+KIND = "topo params"
+
+
+class ParameterOptions(Overrides):
+    form: Annotated[Form, Flag("SHAPE", "Form to remove: none, plane (default), 2 or 3.")] = "plane"
+    low_pass: Annotated[Positive | None, Flag("UM", "Remove shorter waves (S-filter).")] = None
+    high_pass: Annotated[Positive | None, Flag("UM", "Remove longer waves (L-filter).")] = None
+    level: Annotated[Number, Flag("UM", "Height of Smr above the mean plane (0).")] = 0
+    p: Annotated[_Percent, Flag("PERCENT", "Material ratio of Smc, Sdc, Vm, Vv (10).")] = 10
+    q: Annotated[_Percent, Flag("PERCENT", "Second material ratio of Sdc (90).")] = 90
 
 
 @dataclass(frozen=True, eq=False)
-class SurfaceParameters(Mapping[str, float | None]):
+class SurfaceParameters(Mapping[str, float | None], Result):
     """Maps "Sa", "Sq", … to their values; None where the map leaves one undefined."""
 
     found: dict[str, float | None]
@@ -37,7 +44,6 @@ class SurfaceParameters(Mapping[str, float | None]):
     texture: HeightMap
     """What was measured: the source without its form, filtered."""
     options: ParameterOptions
-    height_scale: float | str | None
 
     def __getitem__(self, name: str) -> float | None:
         return self.found[name]
@@ -50,7 +56,23 @@ class SurfaceParameters(Mapping[str, float | None]):
 
     @property
     def notes(self) -> list[str]:
-        return [] if self.source.pixel_size else [f"give --pixel-size for {', '.join(NEED_PIXEL_SIZE)}"]
+        lacking = [] if self.source.pixel_size else [f"give `pixel_size` for {', '.join(NEED_PIXEL_SIZE)}"]
+        return [*self.source.notes, *lacking]
+
+    def heading(self) -> str:
+        return str(self.source)
+
+    def figures(self) -> dict[str, Any]:
+        extent, size = self.source.extent(), self.source.pixel_size
+        shown = {key: extent[key] for key in ("columns", "rows", "measured_share")}
+        return {**shown, "pixel_um": max(size) if size else None, **self}
+
+    def picture(self) -> Array:
+        return self.texture.picture()
+
+    def save(self, out: PathLike) -> None:
+        with filling(out, KIND, self.source.inputs) as folder:
+            write_json(folder / "summary.json", self.summary())
 
     def rows(self) -> list[dict[str, object]]:
         return [
@@ -59,40 +81,36 @@ class SurfaceParameters(Mapping[str, float | None]):
         ]
 
     def summary(self) -> dict[str, Any]:
-        options = self.options.model_dump() | {"height_scale": self.height_scale}
         return {
             **self,
-            "map": self.source.summary(),
+            "map": self.source.extent(),
             "notes": self.notes,
-            "options": options,
+            "options": self.options.model_dump(exclude={"pixel_size"}),
             "format": 1,
             "rtilab": VERSION,
         }
 
 
-def surface_parameters(
-    source: Source,
-    *,
-    pixel_size: PixelSize | None = None,
-    height_scale: float | str | None = None,
-    **choices: Any,
-) -> SurfaceParameters:
-    """Remove the form, filter, and measure. Lengths are in µm.
+def surface_parameters(source: Source, out: PathLike | None = None, **choices: Any) -> SurfaceParameters:
+    """Remove the form, filter, and measure. Lengths are in µm. `out` is a folder for the summary.
 
     `choices`: `form` ("none", "plane", 2 or 3); the cut-offs `low_pass` and `high_pass`, which together
-    make a band-pass; the height `level` of Smr; the material ratios `p` and `q` of Smc, Sdc, Vm and Vv.
+    make a band-pass; the height `level` of Smr; the material ratios `p` and `q` of Smc, Sdc, Vm and Vv;
+    `pixel_size` and `height_scale` as for `read_height_map`.
     """
     options = validated(ParameterOptions, choices)
+    if out is not None:
+        check_folder(out, KIND, ["summary.json"])
     if options.p >= options.q:
         raise RtilabError(f"the material ratio p ({options.p:g}%) must be less than q ({options.q:g}%)")
     if (options.low_pass or 0) >= (options.high_pass or math.inf):
         raise RtilabError(
             "the low-pass cut-off must be shorter than the high-pass cut-off, or nothing passes"
         )
-    surface = read_height_map(source, pixel_size=pixel_size, height_scale=height_scale)
+    surface = read_height_map(source, pixel_size=options.pixel_size, height_scale=options.height_scale)
     if (options.low_pass or options.high_pass) and not surface.pixel_size:
         raise RtilabError(
-            f"{surface.name} does not give its pixel size, which filters need; give --pixel-size"
+            f"{surface.name} does not give its pixel size, which filters need; give `pixel_size`"
         )
 
     heights = remove_form(surface.heights, options.form)
@@ -107,4 +125,16 @@ def surface_parameters(
         for name, value in values.items()
     }
     texture = HeightMap(heights, surface.pixel_size, surface.name)
-    return SurfaceParameters(found, surface, texture, options, height_scale)
+    result = SurfaceParameters(found, surface, texture, options)
+    if out is not None:
+        result.save(out)
+    return result
+
+
+PARAMETERS = Analysis(
+    ParameterOptions,
+    surface_parameters,
+    ("Sa (µm)", "Sq (µm)", "Sz (µm)", "Ssk", "Sku", "Sdr (%)", "Str"),
+    "height maps",
+    must_write=False,
+)

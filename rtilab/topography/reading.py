@@ -1,5 +1,6 @@
 """Read a height map from any source, with the user's corrections."""
 
+import os
 import re
 from pathlib import Path
 from threading import Lock
@@ -8,16 +9,17 @@ from typing import Annotated, TypeAlias
 import numpy as np
 from pydantic import BeforeValidator, Field
 
+from rtilab.core.analysis import Flag
 from rtilab.core.arrays import Array
 from rtilab.core.documents import Document, Number, validated
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
-from rtilab.core.progress import announce
 from rtilab.learning.parsing import parsing
+from rtilab.shape.heights import HeightMap
+from rtilab.stack.stack import Stack
 from rtilab.topography.formats import MAX_BYTES, READERS, Stored, check_shape, read_instrument
-from rtilab.topography.height_map import HeightMap
 
-Source: TypeAlias = PathLike | Array | HeightMap
+Source: TypeAlias = PathLike | Array | HeightMap | Stack
 PixelSize: TypeAlias = float | tuple[float, float] | str
 Positive = Annotated[Number, Field(gt=1e-12, lt=1e12)]
 # Instruments mark a missing point with a huge number. No real height is 10 km.
@@ -34,19 +36,18 @@ def _as_pair(value: object) -> object:
 
 
 class Overrides(Document):
-    pixel_size: Annotated[tuple[Positive, Positive], BeforeValidator(_as_pair)] | None = None
-    height_scale: Positive | None = None
+    pixel_size: Annotated[
+        Annotated[tuple[Positive, Positive], BeforeValidator(_as_pair)] | None,
+        Flag("UM", "µm per pixel, or XxY; overrides the file's."),
+    ] = None
+    height_scale: Annotated[Positive | None, Flag("FACTOR", "Multiply heights by this to get µm.")] = None
 
 
-def _read_stack(path: Path) -> Stored:
+def _computed(stack: Path | Stack) -> HeightMap:
     from rtilab.shape.api import compute_heights
 
     with _ONE_STACK_AT_A_TIME:
-        found = compute_heights(path)
-    for note in found.notes:
-        announce(f"note: {path}: {note}")
-    size = found.pixel_size_um
-    return Stored(found.heights, (size, size) if size else None, in_pixels=not size)
+        return compute_heights(stack)
 
 
 def _read_file(path: Path) -> Stored:
@@ -65,26 +66,33 @@ def read_height_map(
     `height_scale` multiplies the heights: 1000 for an array in millimetres.
     """
     given = validated(Overrides, {"pixel_size": pixel_size, "height_scale": height_scale})
+    if isinstance(source, Stack):
+        source = _computed(source)
+    elif isinstance(source, str | os.PathLike) and (
+        Path(source).is_dir() or Path(source).suffix.lower() in (".lp", ".dome")
+    ):
+        source = _computed(Path(source))
+    notes: tuple[str, ...] = ()
+    inputs: tuple[Path, ...] = ()
     if isinstance(source, HeightMap):
-        path, stored = Path(source.name), Stored(source.heights, source.pixel_size)
+        path, stored = Path(source.name), Stored(source.heights, source.pixel_size, source.in_pixels)
+        notes, inputs = source.notes, source.inputs
     elif isinstance(source, np.ndarray):
         path, stored = Path("the array"), Stored(source)
     else:
-        path = Path(source)
-        is_stack = path.is_dir() or path.suffix.lower() in (".lp", ".dome")
-        stored = _read_stack(path) if is_stack else _read_file(path)
+        stored, inputs = _read_file(path := Path(source)), (path,)
     check_shape(path, stored.heights.shape)
     if stored.heights.dtype.kind not in "fiu":
         raise RtilabError(f"{path} holds values of type {stored.heights.dtype}, not heights")
     if stored.heights.dtype.kind != "f" and given.height_scale is None:
-        raise RtilabError(f"{path} holds whole numbers; give --height-scale, the µm in one step")
+        raise RtilabError(f"{path} holds whole numbers; give `height_scale`, the µm in one step")
     size = given.pixel_size or stored.pixel_size
     if size and not all(1e-12 < step < 1e12 for step in size):
-        raise RtilabError(f"{path} gives a pixel size of {size[0]:g} × {size[1]:g} µm; give --pixel-size")
+        raise RtilabError(f"{path} gives a pixel size of {size[0]:g} × {size[1]:g} µm; give `pixel_size`")
     gain = given.height_scale or 1.0
     if stored.in_pixels:
         if size is None:
-            raise RtilabError(f"{path} has no scale, so its heights are in pixels; give --pixel-size in µm")
+            raise RtilabError(f"{path} has no scale, so its heights are in pixels; give `pixel_size` in µm")
         gain *= size[0]
 
     with np.errstate(invalid="ignore", over="ignore"):
@@ -94,4 +102,4 @@ def read_height_map(
     if np.count_nonzero(~holes) < 4:
         raise RtilabError(f"{path} has fewer than 4 measured points")
     heights[holes] = np.nan
-    return HeightMap(heights, size and (float(size[0]), float(size[1])), str(path))
+    return HeightMap(heights, size and (float(size[0]), float(size[1])), str(path), notes, inputs=inputs)

@@ -13,10 +13,10 @@ from rtilab.core.errors import RtilabError, some
 from rtilab.core.files import PathLike
 from rtilab.core.threads import thread_map
 from rtilab.learning.datasets import Dataset, holds_stack, read_dataset, visible_entries
+from rtilab.shape.heights import HeightMap
 from rtilab.topography.features import MAX_SCALES, Bits, Features, Recipe, describe, prepared, too_sparse
 from rtilab.topography.form import Form
 from rtilab.topography.formats import INSTRUMENT_SUFFIXES, READERS
-from rtilab.topography.height_map import HeightMap
 from rtilab.topography.pyramid import LEAST_PLACES, count_places, known_levels
 from rtilab.topography.reading import Overrides, Positive, read_height_map
 
@@ -56,14 +56,14 @@ def _common_pixel(maps: Sequence[dict[str, Any]], options: SampleOptions) -> flo
     """The coarsest, so that no map has detail that another lacks."""
     unknown = [each["file"] for each in maps if not each["pixel_size_um"]]
     if unknown and (len(unknown) < len(maps) or options.shortest or options.longest):
-        raise RtilabError(f"no pixel size in {some(unknown, 3)}; give --pixel-size in µm")
+        raise RtilabError(f"no pixel size in {some(unknown, 3)}; give `pixel_size` in µm")
     if unknown:
         return None
     (finest, one), *_, (coarsest, other) = sorted((max(each["pixel_size_um"]), each["file"]) for each in maps)
     if coarsest > _WIDEST_PIXEL_RATIO * finest:
         raise RtilabError(
             f"pixels are {finest:.4g} µm in {one} but {coarsest:.4g} µm in {other}, too unlike to compare; "
-            "leave one out, or give --pixel-size if a file is wrong"
+            "leave one out, or give `pixel_size` if a file is wrong"
         )
     return float(coarsest)
 
@@ -130,7 +130,7 @@ class Samples:
             return surface
 
         paths = dataset.paths
-        maps = thread_map(lambda path: read(path).summary(), paths, "Reading")
+        maps = thread_map(lambda path: read(path).extent(), paths, "Reading")
         pixel = _common_pixel(maps, options)
         extents = thread_map(lambda path: _extent(read(path), pixel, options.form), paths, "Comparing areas")
         recipe = _recipe(pixel, np.array(extents), dataset.labels, options)

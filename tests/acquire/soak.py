@@ -143,7 +143,7 @@ def check_nothing_lost(folder, promised):
 def check_pairing(folder, room_light):
     """Each frame must be nearer to a fresh rendering of its own light than to any other light, or to none."""
     stack, renderer = open_stack(folder), Renderer(build_scene("coin", *SIZE, 0))
-    room = 0 if stack.ambient else room_light * renderer.render(shutter.WINDOW.direction)
+    room = 0 if stack.steps else room_light * renderer.render(shutter.WINDOW.direction)
     renderings = [renderer.render(light) for light in stack.lights.directions]
     truths = np.array([to_display(each + room) for each in (*renderings, 0 * renderings[0])], float)
     for index in range(len(stack)):

@@ -90,7 +90,7 @@ def test_any_ending_is_dark_and_resumes(tmp_path, bench, ending):
     assert len(before) == (4 if ending == "abort" else 3)
     with pytest.raises(RtilabError, match="incomplete"):
         verify(tmp_path)
-    with pytest.raises(RtilabError, match="--resume"):
+    with pytest.raises(RtilabError, match="resume=True"):
         capture(RING8, bench.rig, tmp_path)
     capture(RING8, bench.rig, tmp_path, resume=True)
     assert verify(tmp_path) == 8

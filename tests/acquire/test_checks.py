@@ -161,7 +161,7 @@ def test_a_map_cannot_settle_on_frames_that_are_out_of_step(tmp_path):
 
 def test_a_pulled_cable_is_announced_once(tmp_path):
     heard, rig = [], small_rig(dome={"driver": "simulated", "faults": {"unplug_after": 9}})
-    with announcing(heard.append), pytest.raises(RtilabError, match="--resume"):
+    with announcing(heard.append), pytest.raises(RtilabError, match="resume=True"):
         capture(PLAN, rig, tmp_path)
     assert sum("may still be lit" in message for message in heard) == 1
 

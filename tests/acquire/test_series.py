@@ -31,7 +31,7 @@ def test_objects_are_asked_for_in_turn_and_resume_where_they_stopped(tmp_path):
     first = capture_series(listed, small_rig(), tmp_path, place=asked.append)
     next(first)
     first.close()
-    with pytest.raises(RtilabError, match="--resume"):
+    with pytest.raises(RtilabError, match="resume=True"):
         next(capture_series(listed, small_rig(), tmp_path, place=asked.append))
     results = list(capture_series(listed, small_rig(), tmp_path, place=asked.append, resume=True))
     assert [each.name for each in asked] == ["Coin/1", "nail", "17"]

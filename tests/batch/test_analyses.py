@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from rtilab.batch.analyses import ANALYSES
 from rtilab.batch.api import run_batch
 from rtilab.polarimetry.train import train_mueller
+from rtilab.registry import ANALYSES
 from rtilab.texture.train import train_texture
 from rtilab.topography.model import train_topography
 from rtilab_simulators.height_samples import write_height_samples

@@ -60,6 +60,7 @@ def test_many_items_share_few_processes_and_a_crash_costs_one(tree, out, faults)
     assert [float(table(out)[f"{number}.npy"]["Sq"]) for number in range(40)] == pytest.approx(range(1, 41))
     assert len(faults.readers()) <= 3 and all(has_ended(pid) for pid, _ in faults.readers())
     assert {path.name for path in out.iterdir()} <= {
+        ".rtilab-batch.json",
         ".lock",
         "rtilab-batch.json",
         "index.html",

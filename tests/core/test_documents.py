@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rtilab import RtilabError, load_plan
 from rtilab.core.documents import read_yaml
-from rtilab.core.files import filling, write_csv
+from rtilab.core.files import write_csv
 from rtilab.core.text import as_file_name, printable
 
 
@@ -51,14 +51,6 @@ def test_any_text_is_read_or_refused_plainly(tmp_path, text):
         assert isinstance(read_yaml(tmp_path / "any.yaml"), dict)
     except RtilabError as error:
         assert "any.yaml" in str(error)
-
-
-def test_a_failed_write_leaves_the_old_result(tmp_path):
-    (tmp_path / "a.txt").write_text("old")
-    with pytest.raises(OSError, match="full"), filling(tmp_path, stale=["*.txt"]) as scratch:
-        (scratch / "a.txt").write_text("new")
-        raise OSError("full")
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.txt", "old")]
 
 
 def test_users_text_stays_text(tmp_path):

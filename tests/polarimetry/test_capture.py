@@ -99,7 +99,7 @@ def test_a_jam_ends_the_run_and_resume_finishes_it(tmp_path, monkeypatch):
     assert verify(tmp_path) == 25
     monkeypatch.setattr("rtilab.polarimetry.captures.BATCH_BYTES", 72 * 48 * 4 * 7)
     np.testing.assert_allclose(
-        reduce_mueller(tmp_path, tmp_path / "x").matrices, result.polarimetry.matrices, atol=1e-5
+        reduce_mueller(tmp_path, tmp_path / "results/x").matrices, result.polarimetry.matrices, atol=1e-5
     )
 
 

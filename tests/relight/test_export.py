@@ -10,11 +10,12 @@ from PIL import Image
 
 from rtilab import open_stack
 from rtilab.relight import jpeg
-from rtilab.relight.api import export_stack, fit_preview, open_relightable, relight_image
-from rtilab.relight.frames import SrgbFrames
+from rtilab.relight.api import fit_preview, open_relightable, relight_image
+from rtilab.relight.export import export_stack
 from rtilab.relight.kernels import mix
 from rtilab.stack.encoding import SRGB, Encoding, to_display
 from rtilab.stack.lights import direction
+from rtilab.stack.planes import Layers, Planes
 from rtilab.stack.region import Region
 from tests.builders import dome, ring, write_stack
 
@@ -86,7 +87,7 @@ def test_threads_and_spilling_change_no_byte(stack, tmp_path, monkeypatch):
     monkeypatch.setenv("RTILAB_THREADS", "3")
     monkeypatch.setenv("RTILAB_MEMORY_MIB", "0")
     export_stack(stack, tmp_path / "b")
-    assert len(files := list((tmp_path / "a").iterdir())) == 10
+    assert len(files := list((tmp_path / "a").glob("[!.]*"))) == 10
     assert all(file.read_bytes() == (tmp_path / "b" / file.name).read_bytes() for file in files)
 
 
@@ -94,7 +95,7 @@ def test_a_new_export_leaves_nothing_of_the_old(stack, tmp_path):
     export_stack(stack, tmp_path, scale=0.02)
     assert json.loads((tmp_path / "info.json").read_text())["pixelSizeInMM"] == 0.02
     export_stack(stack, tmp_path, lrgb=True, tiles=True)
-    assert len(list(tmp_path.iterdir())) == 7
+    assert len(list(tmp_path.glob("[!.]*"))) == 7
     tiles = {path.as_posix()[-9:]: Image.open(path).size for path in tmp_path.glob("plane_2_files/*/*")}
     assert tiles == {"0/0_0.jpg": (150, 35), "1/0_0.jpg": (256, 70), "1/1_0.jpg": (44, 70)}
 
@@ -125,7 +126,9 @@ def test_frames_become_srgb_without_their_gains(tmp_path, dtype, factor, primari
     stack = open_stack(write_stack(tmp_path, frames, ring(3)))
     object.__setattr__(stack.lights, "gains", np.array([1, 2, 0.5]))
     object.__setattr__(stack.info, "encoding", Encoding("wide", None, primaries))
-    found = SRGB.to_linear(SrgbFrames.read(stack, Region(0, 0, 8, 6), factor).block(slice(None)))
+    found = SRGB.to_linear(
+        Planes.read(stack, Region(0, 0, 8, 6), Layers(False, display=factor)).display.block(slice(None))
+    )
     assert np.allclose(found[:, 1, 1], np.outer([1, 0.5, 2], colour @ primaries), atol=0.005)
 
 

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from rtilab import RtilabError
-from rtilab.relight.api import export_stack, relight_image
+from rtilab.relight.api import relight_image
 from rtilab.relight.bases import grid_directions, grid_weights, hsh_terms
+from rtilab.relight.export import export_stack
 from rtilab.relight.model import unit_light
 from tests.builders import ring, write_stack
 

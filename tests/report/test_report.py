@@ -14,7 +14,7 @@ from rtilab import capture, open_stack
 from rtilab.relight.api import fit_preview
 from rtilab.report.api import report_stack
 from rtilab.report.record import as_text
-from rtilab.segment.api import segment_stack
+from rtilab.segment.api import read_and_segment
 from rtilab.segment.options import Options, store_options
 from rtilab.segment.spots import Spot
 from rtilab.stack import stack as stack_module
@@ -135,16 +135,16 @@ def test_zoom_pan_ruler_and_paper(visit, roof):
 
 
 def test_a_spot_leads_to_its_place(visit, roof, tmp_path, monkeypatch):
-    def with_one_spot(stack, **choices):
-        result = segment_stack(stack, **choices)
+    def with_one_spot(*arguments):
+        result, planes = read_and_segment(*arguments)
         anomaly = np.zeros((HEIGHT, WIDTH), "u1")
         anomaly[58:63, 108:113] = 200
         labelling = replace(result.labelling, anomaly=anomaly[result.region.slices])
         return replace(
             result, labelling=labelling, spots=[Spot(108, 58, 5, 5, 25, 1, np.zeros((9, 9, 3), "u1"))]
-        )
+        ), planes
 
-    monkeypatch.setattr("rtilab.report.api.segment_stack", with_one_spot)
+    monkeypatch.setattr("rtilab.report.api.read_and_segment", with_one_spot)
     report_stack(roof, tmp_path / "spot.html", roi="20,10,140,90", size=70)
     page = visit(tmp_path / "spot.html")
     page.click("[data-spot]")

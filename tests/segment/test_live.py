@@ -3,6 +3,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from rtilab import Plan, capture, open_stack, segment_stack, verify
 from rtilab.segment.live import LiveMap
+from rtilab.segment.methods import layers_for
 from rtilab.segment.options import Options
 from rtilab.segment.review import Review
 from rtilab.stack.lights import spread_order
@@ -14,10 +15,12 @@ from tests.builders import rendered_stack, small_rig
 def live_updates(path, options=None):
     """The live map after each frame, in shooting order."""
     stack = open_stack(path)
-    planes = Planes(stack.info, stack.lights, Region(0, 0, stack.info.width, stack.info.height), colour=True)
+    planes = Planes(
+        stack.info, stack.lights, Region(0, 0, stack.info.width, stack.info.height), layers_for(Options())
+    )
     live = LiveMap(planes, options or Options())
     for index in spread_order(stack.lights.directions):
-        planes.add(index, stack.read(index))
+        planes.add(index, stack.decode(index))
         yield live.update()
 
 

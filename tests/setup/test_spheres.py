@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from rtilab.shape.spheres import Sphere, find_spheres
 from rtilab.stack.opening import open_stack
 from rtilab.stack.pictures import factor_for_side
-from rtilab.stack.planes import Planes
+from rtilab.stack.planes import Layers, Planes
 from rtilab.stack.region import Region
 from rtilab_simulators.scenes import build_scene
 from rtilab_simulators.scenes.render import Renderer
@@ -34,7 +34,7 @@ def test_public_stacks_without_a_sphere_give_none(data):
     stacks = [*data.glob("scenes/*"), *data.glob("stacks/*rti*"), data / "stacks/coin-ring27"]
     assert len(stacks) > 15
     for stack in map(open_stack, stacks):
-        planes = Planes.read(stack, Region(0, 0, stack.info.width, stack.info.height), colour=False)
+        planes = Planes.read(stack, Region(0, 0, stack.info.width, stack.info.height), Layers())
         signals = planes.raster(factor_for_side(planes.shape, 600)).signals
         assert find_spheres(signals, stack.lights.directions) == [], stack.path
 

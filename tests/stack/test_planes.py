@@ -12,7 +12,7 @@ from rtilab.stack.encoding import SRGB
 from rtilab.stack.frame_store import FrameStore
 from rtilab.stack.light_list import format_lp
 from rtilab.stack.pixels import pooled, shrink, to_grey
-from rtilab.stack.planes import Planes
+from rtilab.stack.planes import Layers, Planes
 from rtilab.stack.region import Region
 from tests.builders import ring, small_rig
 
@@ -36,7 +36,7 @@ def jpegs(tmp_path_factory):
 def test_no_frame_is_overwritten_by_a_later_one(jpegs, monkeypatch, region, colour, memory_mib, loading_s):
     monkeypatch.setenv("RTILAB_MEMORY_MIB", str(memory_mib))
     monkeypatch.setattr(reading, "MOST_WAITING_BYTES", 20_000)
-    planes = Planes.read(jpegs, region, colour=colour, prepare=lambda: time.sleep(loading_s))
+    planes = Planes.read(jpegs, region, Layers(mean_colour=colour), prepare=lambda: time.sleep(loading_s))
     frames = [jpegs.read(index, grey=not colour)[region.slices] for index in range(len(jpegs))]
     np.testing.assert_array_equal(planes.block(), [to_grey(f) for f in frames] if colour else frames)
     if colour:

@@ -128,13 +128,13 @@ def test_several_photographs_and_blank_areas(cli, model, tmp_path):
     labels = tifffile.imread(out / "002-a-labels.tif")
     assert (labels[:, :60] == 3).all() and not labels[:, 170:].any()
 
-    before = {path: path.read_bytes() for path in out.iterdir()}
+    before = {path: path.read_bytes() for path in out.glob("[!.]*")}
     write_png(tmp_path / "a.png", np.zeros_like(picture))
     status, _, error = cli("texture", "classify", *photos, "--model", model, "-o", out)
     assert status == 1 and "a.png is blank" in error
-    assert before == {path: path.read_bytes() for path in out.iterdir()}
+    assert before == {path: path.read_bytes() for path in out.glob("[!.]*")}
     classify_texture(photos[0], model, out)
-    assert {path.name for path in out.iterdir()} == {
+    assert {path.name for path in out.glob("[!.]*")} == {
         "labels.tif",
         "overlay.png",
         "classes.csv",

@@ -8,12 +8,13 @@ import x3pio
 from scipy import ndimage
 
 from rtilab import RtilabError
+from rtilab.shape.heights import HeightMap
 from rtilab.topography import evaluation, svm
+from rtilab.topography.classify import classify_topography
 from rtilab.topography.evaluation import evaluate_topography
 from rtilab.topography.feature_sets import FEATURE_SETS
-from rtilab.topography.height_map import HeightMap
 from rtilab.topography.marks import fingerprint, likeness
-from rtilab.topography.model import TopographyModel, classify_topography, train_topography
+from rtilab.topography.model import TopographyModel, train_topography
 from rtilab_simulators.height_samples import FINISHES, measure, write_height_samples
 
 KINDS = ["blasted-fine", "ground", "honed"]
@@ -195,7 +196,7 @@ def test_threads_change_nothing(samples, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("side", "pixel", "message"),
     [
-        (96, None, "give --pixel-size"),
+        (96, None, "give `pixel_size`"),
         (96, 2, "too coarse"),
         (12, 1, "too small"),
         (18, 1, "half the scales"),
@@ -215,7 +216,7 @@ def test_a_damaged_model_is_refused(model, tmp_path):
 def test_bad_folders_are_named_and_leave_results_whole(cli, samples, tmp_path):
     folder, out = shutil.copytree(samples, tmp_path / "maps"), tmp_path / "out"
     out.mkdir()
-    (out / "summary.json").write_text("earlier")
+    (out / "notes.txt").write_text("earlier")
     write_maps(folder, {"odd/part/1": fresh("ground"), "odd/part/2": fresh("ground")})
     assert "odd has fewer" in cli("topo", "evaluate", folder, "-o", out)[2]
     write_maps(folder, {"odd/3": fresh("ground")})
@@ -225,7 +226,7 @@ def test_bad_folders_are_named_and_leave_results_whole(cli, samples, tmp_path):
     assert "1000 µm in" in cli("topo", "evaluate", folder, "-o", out)[2]
     (folder / "ground/02.x3p").write_bytes(b"PK")
     assert "02.x3p is damaged" in cli("topo", "evaluate", folder, "-o", out)[2]
-    assert (out / "summary.json").read_text() == "earlier"
+    assert [path.read_text() for path in out.iterdir()] == ["earlier"]
 
 
 @pytest.mark.filterwarnings("error")

@@ -107,7 +107,7 @@ def test_without_a_pixel_size_only_heights_are_given(cli, tmp_path):
     assert status == 0 and "320 × 240 pixels of unknown size" in out and "--pixel-size" in err
     found = surface_parameters(tmp_path / "map.npy")
     assert found["Sq"] == approx(0.5**0.5) and found["Sdq"] is found["Sal"] is None
-    with pytest.raises(RtilabError, match="--pixel-size"):
+    with pytest.raises(RtilabError, match="pixel_size"):
         surface_parameters(tmp_path / "map.npy", high_pass=80)
 
 

@@ -77,7 +77,7 @@ def test_changed_heights_in_an_x3p_are_noticed(files, tmp_path):
     [
         (np.zeros(9), "not one grid"),
         (np.zeros((4, 4, 3)), "4 × 4 × 3"),
-        (np.zeros((4, 4), "u2"), "--height-scale"),
+        (np.zeros((4, 4), "u2"), "height_scale"),
         (np.zeros((4, 4), complex), "not heights"),
         (np.full((4, 4), 3.4e38), "fewer than 4 measured"),
         (np.full((4, 4), None), "not a height map"),

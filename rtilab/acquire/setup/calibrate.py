@@ -17,15 +17,8 @@ from rtilab.acquire.setup.measure import Measurement, Numbers, Targets, measure,
 from rtilab.acquire.setup.mirror import degrees_between
 from rtilab.core.documents import write_document
 from rtilab.core.errors import RtilabError, some
-from rtilab.core.files import (
-    PathLike,
-    check_output_folder,
-    filling,
-    replacing,
-    write_csv,
-    write_durably,
-    write_json,
-)
+from rtilab.core.files import PathLike, check_output_folder, write_csv, write_durably, write_json
+from rtilab.core.outputs import check_folder, check_outside_captures, filling
 from rtilab.core.version import VERSION
 from rtilab.shape.spheres import Sphere
 from rtilab.stack.capture_folder import CaptureFolder
@@ -42,6 +35,9 @@ if TYPE_CHECKING:
     from rtilab.acquire.events import Subscriber
 
 LIGHT_LIST, REFUSED = "lights.lp", "check-refused.png"
+FILES = ("check.png", LIGHT_LIST, "lights.csv", "summary.json")
+# A refusal leaves the last good result, and the next good one removes its picture.
+KIND, REFUSAL_KIND = "calibrate", "calibrate refusal"
 # More than a drawing is usually out by: the lights are probably wired in another order.
 FAR_MOVED_DEG = 15
 
@@ -72,7 +68,7 @@ class CalibrationResult:
 
 
 def calibrate(
-    stack: PathLike | None = None,
+    stack: PathLike | Stack | None = None,
     out: PathLike | None = None,
     *,
     rig: PathLike | Rig | None = None,
@@ -104,29 +100,43 @@ def calibrate(
         targets = replace(
             targets, scale_mm=given_scale or loaded.scale_mm, dome_radius_mm=loaded.dome_radius_mm
         )
-    source = Path(stack) if stack is not None else _shoot(loaded, out, on_event)
-    frames, is_listed = _open(source, encoding)
+    if isinstance(stack, Stack):
+        if stack.arrays and out is None:
+            raise RtilabError("a stack of arrays has no folder of its own: give `out`")
+        frames, is_listed = open_stack(stack, encoding=encoding), True
+    else:
+        frames, is_listed = _open(
+            Path(stack) if stack is not None else _shoot(loaded, out, on_event), encoding
+        )
+    source = frames.path
     home = source.parent if source.is_file() else source
     # Among the frames, the results would replace the stack's list and pass for a frame.
-    if out is not None and Path(out).resolve() in (home.resolve(), frames.frames[0].parent.resolve()):
+    if (
+        out is not None
+        and frames.files
+        and Path(out).resolve() in (home.resolve(), frames.frames[0].parent.resolve())
+    ):
         out = None
     folder = Path(out or home / ("results/calibration" if frames.is_capture else "calibration"))
-    check_output_folder(folder)
+    check_folder(folder, KIND, FILES, frames.files)
+    check_folder(folder, REFUSAL_KIND, [REFUSED])
+    if not is_listed and out is None:
+        check_outside_captures(source)
     labels = _light_numbers(frames, loaded)
     if loaded:
         directions = np.array([loaded.leds[number - 1].direction for number in labels])
         frames = replace(frames, lights=Lights(directions, loaded.light_source))
     has_directions = is_listed or loaded is not None
     if not (sphere or has_directions):
-        raise RtilabError(f"{source} has no light list, so the card needs a sphere or --rig to go with it")
+        raise RtilabError(f"{source} has no light list, so the card needs a sphere or `rig` to go with it")
     measured = measure(frames, targets, has_directions=has_directions)
     picture = check_picture(measured, labels, frames.lights.directions if has_directions else None)
     if measured.is_trusted.mean() < 0.5:
-        with replacing(folder / REFUSED) as scratch:
-            write_png(scratch, picture)
+        with filling(folder, REFUSAL_KIND) as scratch:
+            write_png(scratch / REFUSED, picture)
         raise RtilabError(
             f"only {measured.is_trusted.sum()} of {len(frames)} frames show one clear highlight: see "
-            f"{folder / REFUSED}, give --circle if it is wrong, and use a glossy black ball in a dark room"
+            f"{folder / REFUSED}, give `circles` if it is wrong, and use a glossy black ball in a dark room"
         )
     result = _result(frames, measured, labels, has_directions)
     result.record["options"] = {
@@ -137,8 +147,8 @@ def calibrate(
     }
     kept = np.flatnonzero(measured.is_trusted | has_directions)
     light_list = format_lp([frames.frames[i].name for i in kept], measured.lights.directions[kept])
-    result.files.extend(folder / name for name in ("check.png", LIGHT_LIST, "lights.csv", "summary.json"))
-    with filling(folder, [REFUSED]) as scratch:
+    result.files.extend(folder / name for name in FILES)
+    with filling(folder, KIND, frames.files, also_replaces=REFUSAL_KIND) as scratch:
         write_png(scratch / "check.png", picture)
         (scratch / LIGHT_LIST).write_text(light_list, encoding="utf-8")
         write_csv(scratch / "lights.csv", result.rows)
@@ -156,16 +166,16 @@ def calibrate(
 
 def _check_choices(targets: Targets, *, has_rig: bool, has_stack: bool) -> None:
     if not (has_rig or has_stack):
-        raise RtilabError("give a folder of photographs, or --rig to shoot them now")
-    for name, value in (("--sphere-mm", targets.sphere_mm), ("--focal", targets.focal_mm)):
+        raise RtilabError("give a folder of photographs, or `rig` to shoot them now")
+    for name, value in (("`sphere_mm`", targets.sphere_mm), ("`focal_mm`", targets.focal_mm)):
         if value is not None and not 0 < value < math.inf:
             raise RtilabError(f"{name} must be above 0, not {value:g}")
     if targets.sphere_mm and targets.scale_mm:
-        raise RtilabError("--length and --sphere-mm both give the scale: choose one")
+        raise RtilabError("`length` and `sphere_mm` both give the scale: choose one")
     if not targets.sphere and (targets.circles or targets.sphere_mm):
-        raise RtilabError("--no-sphere contradicts --circle and --sphere-mm")
+        raise RtilabError("`sphere=False` contradicts `circles` and `sphere_mm`")
     if not (targets.sphere or targets.card or (targets.scale_mm and has_rig)):
-        raise RtilabError("--no-sphere leaves nothing to measure: add --card, or --length with --rig")
+        raise RtilabError("`sphere=False` leaves nothing to measure: add `card=True`, or `length` with `rig`")
 
 
 def _own_rig(rig: PathLike | Rig) -> Rig:

@@ -29,7 +29,7 @@ def measure_card(
     for sphere in spheres:
         is_card &= abs(xs + 1j * ys - sphere.centre) > 1.5 * sphere.radius
     if is_card.mean() < 0.3:
-        raise RtilabError("the sphere hides most of the card: measure the card alone, with --no-sphere")
+        raise RtilabError("the sphere hides most of the card: measure the card alone, with `sphere=False`")
     ys, xs = ys[is_card], xs[is_card]
     u, v = (2 * xs + 1 - width) / width, (height - 1 - 2 * ys) / width
     terms = np.column_stack([np.ones(len(u)), u, v, u * u, u * v, v * v])

@@ -8,7 +8,8 @@ from rtilab.acquire.setup.measure import Measurement
 from rtilab.core.arrays import Array
 from rtilab.stack.encoding import to_display
 from rtilab.stack.lights import angles
-from rtilab.stack.pictures import as_rgb, brightened
+from rtilab.stack.pictures import brightened
+from rtilab.stack.pixels import as_rgb
 
 SIDE = 640
 MOST_SPHERES = 4

@@ -6,7 +6,7 @@ from rtilab.acquire.bench import Bench
 from rtilab.acquire.devices import CameraFile
 from rtilab.acquire.setup.snapshot import Snapshot
 from rtilab.core.arrays import Array
-from rtilab.stack.pictures import as_rgb
+from rtilab.stack.pixels import as_rgb
 from rtilab.stack.region import Region
 
 TOO_DARK = 0.003
@@ -15,7 +15,7 @@ TOO_DARK = 0.003
 def live_view(bench: Bench) -> Snapshot | None:
     """None if the camera has no live view."""
     data = bench.camera.live_view()
-    return None if data is None else Snapshot.of(CameraFile(".jpg", data))
+    return None if data is None else Snapshot.of_file(CameraFile(".jpg", data))
 
 
 def close_up(shot: Snapshot, across: float, down: float, side: int) -> tuple[Region, Array]:
@@ -27,7 +27,7 @@ def close_up(shot: Snapshot, across: float, down: float, side: int) -> tuple[Reg
         for share, size in ((across, width), (down, height))
     )
     region = Region(left, top, side, side)
-    return region, as_rgb(shot.info.encoding.to_linear(shot.image[region.slices]))
+    return region, as_rgb(shot.info.encoding.to_linear(shot.values[region.slices]))
 
 
 def sharpness(linear: Array) -> float | None:

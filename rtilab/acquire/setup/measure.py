@@ -16,7 +16,7 @@ from rtilab.shape.spheres import FEWEST_FRAMES, SMALLEST_RADIUS, Sphere, find_sp
 from rtilab.stack.light_list import LOWEST_Z
 from rtilab.stack.lights import Lights
 from rtilab.stack.pictures import factor_for_side
-from rtilab.stack.planes import Planes
+from rtilab.stack.planes import Layers, Planes
 from rtilab.stack.region import Region
 from rtilab.stack.stack import Stack
 
@@ -91,9 +91,9 @@ def measure(stack: Stack, targets: Targets, *, has_directions: bool) -> Measurem
             raise RtilabError(f"a circle's radius is {SMALLEST_RADIUS:g} to {max(width, height)} pixels")
     # An earlier calibration's gains must not be divided out of the frames.
     lights = Lights(stack.lights.directions, stack.lights.source)
-    planes = Planes.read(replace(stack, lights=lights), Region(0, 0, width, height), colour=False)
+    planes = Planes.read(replace(stack, lights=lights), Region(0, 0, width, height), Layers())
     factor = factor_for_side(planes.shape, SEARCH_SIDES[0])
-    signals = planes.raster(factor).signals
+    signals = planes.signals(factor)
     views: list[SphereView] = []
     confidence, scale_mm = None, targets.scale_mm
     focal = focal_pixels(stack.frames[0], width, height, targets.focal_mm)
@@ -122,12 +122,12 @@ def measure(stack: Stack, targets: Targets, *, has_directions: bool) -> Measurem
 
 def _search(planes: Planes, signals: Array, factor: int, directions: Array | None) -> list[Sphere]:
     if len(signals) < FEWEST_FRAMES:
-        raise RtilabError(f"finding a sphere takes {FEWEST_FRAMES} frames or more: give --circle X,Y,R")
+        raise RtilabError(f"finding a sphere takes {FEWEST_FRAMES} frames or more: give `circles` X,Y,R")
     for each in dict.fromkeys(factor_for_side(planes.shape, side) for side in SEARCH_SIDES):
         if each != factor:
-            signals = planes.raster(each).signals
+            signals = planes.signals(each)
         # The listed directions may be the very thing that is wrong, so they only help as a second try.
         found = find_spheres(signals) or (directions is not None and find_spheres(signals, directions))
         if found:
             return [sphere.enlarged(each) for sphere in found]
-    raise RtilabError("no mirror sphere was found: give its centre and radius in pixels as --circle X,Y,R")
+    raise RtilabError("no mirror sphere was found: give its centre and radius in pixels as `circles` X,Y,R")

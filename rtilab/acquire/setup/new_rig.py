@@ -94,7 +94,7 @@ def check_new(path: Path, *, force: bool) -> None:
         raise RtilabError(f"{path} is a folder; give a file name such as rig.yaml")
     for taken in (path, calibration_file(path)):
         if taken.exists() and not force:
-            raise RtilabError(f"{taken} exists: choose another name, or replace it with --force")
+            raise RtilabError(f"{taken} exists: choose another name, or replace it with `force=True`")
 
 
 def init_rig(
@@ -116,9 +116,9 @@ def init_rig(
     if (dome == "simulated") != (camera == "simulated"):
         raise RtilabError("the simulated dome and the simulated camera only work together")
     if bool(port) == (dome in WITHOUT_PORT):
-        raise RtilabError(f"a {dome} dome takes no --port" if port else f"a {dome} dome needs --port")
+        raise RtilabError(f"a {dome} dome takes no `port`" if port else f"a {dome} dome needs `port`")
     if bool(folder) != (camera == "hot-folder"):
-        raise RtilabError("--folder goes with the hot-folder camera, which needs it")
+        raise RtilabError("`folder` goes with the hot-folder camera, which needs it")
     settings = {"folder": str(Path(folder).expanduser().resolve())} if folder else {}
     settings |= {"trigger": trigger} if trigger else {}
     profile = {

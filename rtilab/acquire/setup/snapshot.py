@@ -12,9 +12,11 @@ from rtilab.acquire.devices import CameraFile, DeviceError
 from rtilab.acquire.leds import Led
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
+from rtilab.stack.frame import Frame
 from rtilab.stack.frame_preview import FramePreview, preview_frame
-from rtilab.stack.images import ImageInfo, inspect_image, read_image
-from rtilab.stack.pictures import as_rgb, factor_for_side
+from rtilab.stack.images import inspect_image, read_image
+from rtilab.stack.pictures import factor_for_side
+from rtilab.stack.pixels import as_rgb
 
 SAMPLE_SIDE = 800
 GLINTS = 0.001
@@ -22,13 +24,11 @@ GLINTS = 0.001
 
 
 @dataclass(frozen=True, eq=False)
-class Snapshot:
-    image: Array
-    """Stored values."""
-    info: ImageInfo
+class Snapshot(Frame):
+    """A frame that belongs to no stack, and so is never corrected."""
 
     @classmethod
-    def of(cls, file: CameraFile) -> "Snapshot":
+    def of_file(cls, file: CameraFile) -> "Snapshot":
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder, f"shot{file.suffix}")).write_bytes(file.data)
             try:
@@ -39,13 +39,13 @@ class Snapshot:
 
     @cached_property
     def preview(self) -> FramePreview:
-        return preview_frame(0, self.image, self.info)
+        return preview_frame(0, self.values, self.info)
 
     @cached_property
     def levels(self) -> Array:
         """Linear light of the brightest channel, at evenly picked pixels."""
-        step = factor_for_side(self.image.shape, SAMPLE_SIDE)
-        channels = np.moveaxis(as_rgb(self.image[::step, ::step]), 2, 0)
+        step = factor_for_side(self.values.shape, SAMPLE_SIDE)
+        channels = np.moveaxis(as_rgb(self.values[::step, ::step]), 2, 0)
         return self.info.encoding.to_linear(np.maximum(np.maximum(channels[0], channels[1]), channels[2]))
 
     @property
@@ -67,4 +67,4 @@ def snap(bench: Bench, led: Led | None) -> Snapshot:
             bench.camera.expose()
     if not (files := bench.camera.download()):
         raise DeviceError("the camera sent no file")
-    return Snapshot.of(files[0])
+    return Snapshot.of_file(files[0])

@@ -1,48 +1,27 @@
-import inspect
 import sys
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Argument, Context, Exit, Option, Typer
+from typer import Context, Exit, Typer
 
-from rtilab.cli.arguments import Json, OutFolder, number
+from rtilab.cli.analyses import given_only, hand_on, option_flags
 from rtilab.cli.output import progress_shown, show_json, show_notes
-from rtilab.core.text import printable
+from rtilab.core.text import as_flags, printable
+from rtilab.registry import ANALYSES, load_analysis
 
-_HELP = "Run an analysis over a whole collection, into one table and an index page."
+if TYPE_CHECKING:
+    import click
 
 
-def _run(
-    analysis: str,
-    tree: Annotated[Path, Argument(metavar="TREE", help="A folder, searched to any depth.")],
-    out: OutFolder,
-    match: Annotated[
-        str | None, Option(metavar="PATTERN", help="Only items whose path in the tree fits, as in '*.x3p'.")
-    ] = None,
-    redo: Annotated[bool, Option("--redo", help="Also analyse the items that are up to date.")] = False,
-    jobs: Annotated[
-        int | None, Option(metavar="N", help="Items at once (default: a small one per core, or one large).")
-    ] = None,
-    timeout: Annotated[
-        float | None, Option(metavar="SECONDS", parser=number, help="Give up on an item after this.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
-    ] = None,
-    json: Json = False,
-    **options: Any,
-) -> None:
+def _run(analysis: str, tree: Path, out: Path, json: bool, **options: Any) -> None:
     from rtilab.batch.api import run_batch
     from rtilab.batch.result import INDEX
 
     with progress_shown():
-        result = run_batch(
-            analysis, tree, out, match=match, redo=redo, jobs=jobs, timeout=timeout, scheduler=scheduler,
-            **options,
-        )  # fmt: skip
+        result = run_batch(analysis, tree, out, **given_only(options))
     for item in result.failed:
-        print(printable(f"rtilab: {item.name}: {item.error}"), file=sys.stderr)
+        print(printable(as_flags(f"rtilab: {item.name}: {item.error}")), file=sys.stderr)
     if json:
         show_json(result.summary())
     else:
@@ -52,63 +31,40 @@ def _run(
     raise Exit(1 if result.failed else 0)
 
 
-def _height_options(
-    format: Annotated[str | None, Option(metavar="NAME", help="tif (default) or x3p.")] = None,
-) -> None:
-    """What the name of its output file tells `rtilab height`."""
-
-
-def _over_a_tree(analysis: str, *commands: Callable[..., None]) -> Callable[..., None]:
+def _over_a_tree(name: str) -> "click.Command":
     """A command with the options of the analysis's own command, and those of a batch."""
-    from rtilab.batch.checks import FOR_ONE_ITEM
+    import click
+    from click import Option
 
-    _, tree, out, *shared, _ = inspect.signature(_run).parameters.values()
-    _, *own = (each for command in commands for each in inspect.signature(command).parameters.values())
-    own = [each for each in own if each.name not in ("out", "json", *FOR_ONE_ITEM)]
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (tree, out, *own, *shared)]
-
-    def command(**given: Any) -> None:
-        _run(analysis, **given)
-
-    command.__doc__ = commands[0].__doc__
-    command.__annotations__ = {each.name: each.annotation for each in parameters}
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    return command
-
-
-def batch(context: Context) -> None:
-    # Built only now, so that other commands do not pay for these copies of their options.
-    from rtilab.cli.commands import capture, export, mueller, normals, report, segment, texture, topo
-
-    commands: dict[str, list[Callable[..., None]]] = {
-        "segment": [segment.segment],
-        "normals": [normals.normals],
-        "height": [normals.height, _height_options],
-        "export": [export.export],
-        "report": [report.report],
-        "verify": [capture.verify],
-        "topo params": [topo.params],
-        "topo classify": [topo.classify],
-        "texture classify": [texture.classify],
-        "mueller classify": [mueller.classify],
-    }
-    groups = {
-        "": Typer(help=_HELP, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-    }
-    for analysis, sources in commands.items():
-        group, _, verb = analysis.rpartition(" ")
-        if group not in groups:
-            verbs = " or ".join(f"'{name}'" for name in commands if name.startswith(group))
-            groups[group] = Typer(help=f"Run {verbs}.", rich_markup_mode=None)
-            groups[""].add_typer(groups[group], name=group)
-        groups[group].command(verb)(_over_a_tree(analysis, *sources))
-    status = groups[""](
-        context.args or ["--help"], prog_name="rtilab batch", standalone_mode=False,
-        help_option_names=context.help_option_names,
-    )  # fmt: skip
-    raise Exit(status or 0)
+    path = click.Path(path_type=Path)
+    parameters = [
+        click.Argument(["tree"], type=path),
+        Option(["-o", "--out"], metavar="DIR", required=True, type=path, help="The folder to write."),
+        Option(["--match"], metavar="PATTERN", help="Only items whose path in the tree fits, as in '*.x3p'."),
+        Option(["--redo"], is_flag=True, help="Also analyse the items that are up to date."),
+        Option(["--jobs"], metavar="N", type=int, help="Items at once (default: a small one per core)."),
+        Option(["--timeout"], metavar="SECONDS", help="Give up on an item after this."),
+        Option(["--scheduler"], metavar="ADDRESS", help="Run on the Dask cluster with this scheduler."),
+        *option_flags(load_analysis(name), for_batch=True),
+    ]
+    help = f"{ANALYSES[name][1]}\n\nTREE is a folder, searched to any depth."
+    return click.Command(name, callback=partial(_run, name), params=parameters, help=help)
 
 
 def register(app: Typer) -> None:
-    settings = {"allow_extra_args": True, "ignore_unknown_options": True, "allow_interspersed_args": False}
-    app.command(help=_HELP, context_settings=settings, add_help_option=False)(batch)
+    help = "Run an analysis over a whole collection, into one table and an index page."
+    groups = {"": Typer(help=help, rich_markup_mode=None, invoke_without_command=True)}
+    for name, (_, help) in ANALYSES.items():
+        group, _, verb = name.rpartition(" ")
+        if group not in groups:
+            verbs = " or ".join(f"'{each}'" for each in ANALYSES if each.startswith(group))
+            groups[group] = Typer(help=f"Run {verbs}.", rich_markup_mode=None)
+            groups[""].add_typer(groups[group], name=group)
+        hand_on(groups[group], verb, help, partial(_over_a_tree, name))
+
+    @groups[""].callback()
+    def help_if_bare(context: Context) -> None:
+        if context.invoked_subcommand is None:
+            print(context.get_help())
+
+    app.add_typer(groups[""], name="batch")

@@ -9,7 +9,7 @@ from typer import Argument, Option, Typer
 from rtilab.cli.arguments import Json, OutFolder, RigOption
 from rtilab.cli.output import progress_shown, show_json, show_notes, show_table
 from rtilab.core.errors import RtilabError, explain
-from rtilab.core.text import printable
+from rtilab.core.text import as_flags, printable
 
 if TYPE_CHECKING:
     from rtilab.stack.manifest import Subject
@@ -39,7 +39,7 @@ def capture(
         summary |= {"outcome": "aborted", "error": "interrupted"}
         raise
     except Exception as error:
-        summary |= {"outcome": "failed", "error": explain(error)}
+        summary |= {"outcome": "failed", "error": as_flags(explain(error))}
         raise
     finally:
         if json:
@@ -111,20 +111,5 @@ def _shoot(plan: str, rig: str, out: Path, summary: dict[str, Any], *, quiet: bo
         show_notes([f"{len(shares)} frames are clipped, in up to {max(shares):.0%} of their pixels"])
 
 
-def verify(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A capture folder.")], json: Json = False
-) -> None:
-    """Check that a capture is complete and that every checksum holds."""
-    from rtilab.stack import verify as library
-
-    with progress_shown():
-        frames = library.verify(folder)
-    if json:
-        show_json({"folder": folder, "frames": frames})
-    else:
-        print(printable(f"{folder}: complete, and all {frames} frames are as they were saved"))
-
-
 def register(app: Typer) -> None:
     app.command()(capture)
-    app.command()(verify)

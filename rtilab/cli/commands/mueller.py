@@ -3,8 +3,9 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from rtilab.cli.analyses import register_analyses
 from rtilab.cli.arguments import EncodingOption, Json, OutFile, Seed
-from rtilab.cli.classifier_arguments import ModelOut, Results, TrainedModel
+from rtilab.cli.classifier_arguments import ModelOut, Results
 from rtilab.cli.output import progress_shown, show_json, show_notes, show_table
 from rtilab.core.text import printable
 
@@ -47,23 +48,6 @@ def train(
         header = model.header
         learnt = f"{len(header.classes)} materials, {len(header.with_normals)} with normals"
         print(printable(f"{out}: {learnt}, from {header.pixels} pixels"))
-
-
-def classify(
-    inputs: Annotated[list[Path], Argument(metavar="IMAGE...", help=IMAGE_HELP)],
-    model: TrainedModel,
-    out: Results = None,
-    json: Json = False,
-) -> None:
-    """Map the materials, normals and heights of Mueller images."""
-    from rtilab.polarimetry.classify import classify_mueller
-
-    with progress_shown():
-        summary = classify_mueller(inputs, model, out).summary()
-    if json:
-        show_json(summary)
-    else:
-        show_table({key: each[key] for key in ("input", "class", "share")} for each in summary["results"])
 
 
 def evaluate(
@@ -150,6 +134,7 @@ def reduce(
 
 def register(app: Typer) -> None:
     group = Typer(no_args_is_help=True, rich_markup_mode=None)
-    for command in (train, classify, evaluate, show, calibrate, reduce):
+    for command in (train, evaluate, show, calibrate, reduce):
         group.command()(command)
+    register_analyses(group, "mueller")
     app.add_typer(group, name="mueller", help="Mueller matrices: materials and normals from polarisation.")

@@ -3,8 +3,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from rtilab.cli.analyses import register_analyses
 from rtilab.cli.arguments import EncodingOption, Json, Roi, Seed
-from rtilab.cli.classifier_arguments import ModelOut, Results, TrainedModel
+from rtilab.cli.classifier_arguments import ModelOut, Results
 from rtilab.cli.output import progress_shown, show_json, show_table
 
 Folder = Annotated[Path, Argument(metavar="FOLDER", help="A subfolder for each class, holding its capture.")]
@@ -40,40 +41,6 @@ def train(
         show_json(model.summary())
     else:
         show_table(model.rows())
-
-
-def classify(
-    inputs: Annotated[list[Path], Argument(metavar="PHOTO...", help="Photographs under one light each.")],
-    model: TrainedModel,
-    out: Results = None,
-    tilt: Annotated[
-        str | None,
-        Option(
-            metavar="DEG", help="Where the light is: 0 right, 90 top of the picture (default: estimated)."
-        ),
-    ] = None,
-    slant: Annotated[
-        str | None,
-        Option(metavar="DEG", help="The light's angle from the camera (default: estimated)."),
-    ] = None,
-    rotation: Annotated[
-        str | None, Option(metavar="DEG", help="How far samples are turned anticlockwise (default: any).")
-    ] = None,
-    encoding: EncodingOption = None,
-    seed: Seed = None,
-    json: Json = False,
-) -> None:
-    """Label the textures in single photographs."""
-    from rtilab.texture.classify import classify_texture
-
-    with progress_shown():
-        result = classify_texture(
-            inputs, model, out, tilt=tilt, slant=slant, rotation=rotation, encoding=encoding, seed=seed
-        )
-    if json:
-        show_json(result.summary())
-    else:
-        show_table(each.row() for each in result.results)
 
 
 def evaluate(
@@ -114,6 +81,7 @@ def evaluate(
 
 def register(app: Typer) -> None:
     group = Typer(no_args_is_help=True, rich_markup_mode=None)
-    for command in (train, classify, evaluate):
+    for command in (train, evaluate):
         group.command()(command)
+    register_analyses(group, "texture")
     app.add_typer(group, name="texture", help="Tell textures apart in one photograph, under any light.")

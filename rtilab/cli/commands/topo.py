@@ -3,9 +3,10 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from rtilab.cli.analyses import register_analyses
 from rtilab.cli.arguments import Json, Seed
-from rtilab.cli.classifier_arguments import ModelOut, Results, TrainedModel
-from rtilab.cli.output import progress_shown, show_json, show_notes, show_table
+from rtilab.cli.classifier_arguments import ModelOut, Results
+from rtilab.cli.output import progress_shown, show_json, show_table
 from rtilab.core.text import printable
 
 _SETS = "default, statistics, modes, sa, multiscale-sa, iso, multiscale-iso"
@@ -19,38 +20,6 @@ Scales = Annotated[int | None, Option(metavar="N", help="How many cut-offs the p
 Shortest = Annotated[str | None, Option(metavar="UM", help="The shortest of those cut-offs.")]
 Longest = Annotated[str | None, Option(metavar="UM", help="The longest of those cut-offs.")]
 Bits = Annotated[int | None, Option(metavar="N", help="Grey depth of the mode histogram: 8 (default) to 16.")]
-
-
-def params(
-    file: Annotated[Path, Argument(metavar="FILE", help="A height map or a capture folder.")],
-    form: Annotated[
-        str | None, Option(metavar="SHAPE", help="Form to remove: none, plane (default), 2 or 3.")
-    ] = None,
-    low_pass: Annotated[str | None, Option(metavar="UM", help="Remove shorter waves (S-filter).")] = None,
-    high_pass: Annotated[str | None, Option(metavar="UM", help="Remove longer waves (L-filter).")] = None,
-    level: Annotated[str | None, Option(metavar="UM", help="Height of Smr above the mean plane (0).")] = None,
-    p: Annotated[
-        str | None, Option(metavar="PERCENT", help="Material ratio of Smc, Sdc, Vm, Vv (10).")
-    ] = None,
-    q: Annotated[str | None, Option(metavar="PERCENT", help="Second material ratio of Sdc (90).")] = None,
-    pixel_size: PixelSize = None,
-    height_scale: HeightScale = None,
-    json: Json = False,
-) -> None:
-    """Measure the ISO 25178 parameters of a height map."""
-    from rtilab.topography.parameters import surface_parameters
-
-    with progress_shown():
-        result = surface_parameters(
-            file, form=form, low_pass=low_pass, high_pass=high_pass, level=level, p=p, q=q,
-            pixel_size=pixel_size, height_scale=height_scale,
-        )  # fmt: skip
-    if json:
-        show_json(result.summary())
-    else:
-        print(printable(str(result.source)))
-        show_table(result.rows())
-        show_notes(result.notes)
 
 
 def train(
@@ -80,25 +49,6 @@ def train(
     else:
         print(model.header.trained_on)
         print(printable(f"Wrote {out} ({model.header.view}; {model.header.machine.kernel} kernel)"))
-
-
-def classify(
-    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Height maps, or folders of them.")],
-    model: TrainedModel,
-    out: Results = None,
-    pixel_size: PixelSize = None,
-    height_scale: HeightScale = None,
-    json: Json = False,
-) -> None:
-    """Name the finish of height maps."""
-    from rtilab.topography.model import classify_topography
-
-    with progress_shown():
-        result = classify_topography(inputs, model, out, pixel_size=pixel_size, height_scale=height_scale)
-    if json:
-        show_json(result.summary())
-    else:
-        show_table(result.rows())
 
 
 def evaluate(
@@ -133,6 +83,7 @@ def evaluate(
 
 def register(app: Typer) -> None:
     group = Typer(no_args_is_help=True, rich_markup_mode=None)
-    for command in (params, train, classify, evaluate):
+    for command in (train, evaluate):
         group.command()(command)
+    register_analyses(group, "topo")
     app.add_typer(group, name="topo", help="Measure height maps and classify their finish.")

@@ -143,10 +143,9 @@ class Describer:
     def of_planes(self, planes: Planes, factor: int, rows: slice = ALL, columns: slice = ALL) -> Array:
         if factor > 1 or self.recipe.by == "finish":
             return self.of_raster(planes.raster(factor, rows, columns))
-        scales = (self._scales / self.lights.strengths[self._order]).astype(np.float32)
-        return self._material(
-            planes.block(rows, columns), planes.table, scales, planes.colour(1, rows, columns)
-        )
+        values, table, scales = planes.scaled_block(rows, columns)
+        scales = (self._scales * scales[self._order]).astype(np.float32)
+        return self._material(values, table, scales, planes.colour(1, rows, columns))
 
     def _material(self, values: Array, table: Array, scales: Array, colour: Array | None) -> Array:
         levels, shape = len(self._groups), values.shape[1:]

@@ -16,14 +16,14 @@ from rtilab.segment.materials.survey import Survey
 from rtilab.segment.materials.units import FEWEST_PIXELS, Units
 from rtilab.segment.options import MAX_CLASSES
 from rtilab.stack.images import ImageInfo
-from rtilab.stack.region import read_frame_sized
+from rtilab.stack.region import ArrayImage, read_frame_sized
 
 UNITS_PER_PAINTED_CLASS = 3
 # A soft brush leaves a rim of blended colours, each of them rare.
 LEAST_SHARE_OF_PAINT = 0.005
 
 
-def read_painted(path: Path, info: ImageInfo) -> Array:
+def read_painted(path: Path | ArrayImage, info: ImageInfo) -> Array:
     """Labels from 1, in order of grey value or of colour. Black is unpainted, as is a white background."""
     image = np.atleast_3d(read_frame_sized(path, info.width, info.height))
     codes = np.zeros(image.shape[:2], np.int64)
