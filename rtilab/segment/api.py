@@ -73,7 +73,7 @@ def read_and_segment(
         check_model(options.model, stack.lights, stack.info.is_colour)
     layers = replace(layers_for(options), display=display)
     planes = Planes.read(stack, options.region(stack.info), layers, lambda: load_method(options))
-    return segment_planes(stack, Overview(planes), inside, options), planes
+    return segment_planes(planes.stack, Overview(planes), inside, options), planes
 
 
 def segment_planes(

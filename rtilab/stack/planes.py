@@ -16,6 +16,7 @@ from rtilab.stack.flat_field import FlatField
 from rtilab.stack.frame import Frame
 from rtilab.stack.frame_store import ALL, FrameStore, memory_budget
 from rtilab.stack.images import ImageInfo
+from rtilab.stack.light_colours import LightColours
 from rtilab.stack.lights import Lights
 from rtilab.stack.pixels import as_rgb, load_kernels, look_up, scaled_light, shrink, to_grey, to_grey_and_add
 from rtilab.stack.reading import read_frames
@@ -33,6 +34,8 @@ class Layers:
     """A full-size plane per light, in stored values."""
     mean_colour: bool = False
     """The full-size mean photograph."""
+    light_colour: bool = False
+    """Each light's colour, at up to a megapixel."""
     display: int | None = None
     """Each light's colour as viewers show it, this many times smaller."""
 
@@ -59,6 +62,9 @@ class Planes:
     Rows and columns are counted from the region's corner.
     """
 
+    stack: Stack
+    """What `read` decoded. Results take their notes and record from this one."""
+
     def __init__(self, info: ImageInfo, lights: Lights, region: Region, layers: Layers) -> None:
         """`lights` are all that are planned."""
         self.info, self.region, self.layers = info, region, layers
@@ -83,6 +89,7 @@ class Planes:
         grid = np.meshgrid((steps * info.height).astype(int), (steps * info.width).astype(int), indexing="ij")
         self._grid, self._grid_values = [axis.ravel() for axis in grid], dict[int, Array]()
         self._missing: dict[int, Array] = {}
+        self.light_colours = LightColours(info) if layers.light_colour and info.is_colour else None
 
     @classmethod
     def read(
@@ -90,7 +97,10 @@ class Planes:
     ) -> "Planes":
         """Decode a stack, while `prepare` runs."""
         planes = cls(stack.info, stack.lights, region, layers)
-        read_frames(stack, planes.add, prepare, grey=not (layers.mean_colour or layers.display))
+        planes.stack = stack
+        read_frames(
+            stack, planes.add, prepare, grey=not (layers.mean_colour or layers.light_colour or layers.display)
+        )
         return planes
 
     @property
@@ -123,6 +133,8 @@ class Planes:
         """Take a whole frame, once for each index. Returns whether its very array is now held."""
         values, region, is_held = frame.values, self._stored_region, False
         sample = values[*self._grid]
+        if self.light_colours:
+            self.light_colours.add(index, values)
         if values.shape[:2] != self._store.shape:
             values = values[region.slices]
         if frame.missing is not None:
