@@ -44,6 +44,7 @@ class ModelFile(Generic[D]):
     header: D
     arrays: dict[str, NDArray[Any]]
     rtilab_version: str
+    format: int
 
     def array(self, name: str, shape: tuple[int | None, ...], kinds: str = "f") -> NDArray[Any]:
         """An array of this shape (None: any length) and kind: "f" finite floats, "iu" integers or "b"."""
@@ -88,7 +89,11 @@ def write_model(
         write_durably(scratch, packed.getvalue())
 
 
-def read_model(path: PathLike, kind: str, header: type[D], version: int = 1) -> ModelFile[D]:
+def read_model(path: PathLike, kind: str, *headers: type[D]) -> ModelFile[D]:
+    """Read a model of any format so far. `headers` has the header's class for format 1, format 2, and so on.
+
+    The result's `format` says which was found, so that the caller can migrate it.
+    """
     path = Path(path)
     with path.open("rb") as file:
         try:
@@ -96,11 +101,11 @@ def read_model(path: PathLike, kind: str, header: type[D], version: int = 1) -> 
                 sizes = {member.filename: member.file_size for member in archive.infolist()}
                 _check_size(path, sizes)
                 envelope = json.loads(_unpacked(archive, _HEADER))
-                _check_kind(path, envelope, kind, version)
-                stored = validated(header, envelope["header"], path)
+                version = _checked_format(path, envelope, kind, len(headers))
+                stored = validated(headers[version - 1], envelope["header"], path)
                 names = [name for name in sizes if name.endswith(".npy")]
                 arrays = {name.removesuffix(".npy"): _as_array(_unpacked(archive, name)) for name in names}
-                return ModelFile(path, stored, arrays, str(envelope["rtilab"]))
+                return ModelFile(path, stored, arrays, str(envelope["rtilab"]), version)
         except _DAMAGE:
             raise RtilabError(f"{path}: not an rtilab model file, or cut short or damaged") from None
 
@@ -114,14 +119,17 @@ def _check_size(path: PathLike, sizes: Mapping[str, int]) -> None:
         )
 
 
-def _check_kind(path: Path, envelope: Mapping[str, object], kind: str, version: int) -> None:
+def _checked_format(path: Path, envelope: Mapping[str, object], kind: str, latest: int) -> int:
     if envelope["kind"] != kind:
         raise RtilabError(f"{path} is a {envelope['kind']!s:.40} model, not a {kind} model")
-    if (found := envelope["format"]) != version:
-        remedy = "upgrade rtilab" if isinstance(found, int) and found > version else "train it again"
+    found = envelope["format"]
+    if not isinstance(found, int) or found < 1:
+        raise ValueError(found)
+    if found > latest:
         raise RtilabError(
-            f"{path} has format {found!s:.20}, but this release reads format {version}; {remedy}"
+            f"{path} has format {found!s:.20}, but this release reads up to format {latest}; upgrade rtilab"
         )
+    return found
 
 
 def _unpacked(archive: zipfile.ZipFile, name: str) -> bytes:

@@ -55,11 +55,18 @@ def test_the_same_model_has_the_same_bytes(good, tmp_path):
     assert {member.date_time[0] for member in zipfile.ZipFile(good).infolist()} == {1980}
 
 
+def test_each_format_is_read_with_its_own_header(good, tmp_path):
+    class Later(Document):
+        names: list[str]
+
+    write_model(tmp_path / "later", "toy", Later(names=["a"]), {}, version=2)
+    old, new = (read_model(path, "toy", Header, Later) for path in (good, tmp_path / "later"))
+    assert (old.format, old.header.classes, new.format, new.header.names) == (1, ["é", "=1"], 2, ["a"])
+
+
 def test_other_kinds_and_formats_are_named(good):
     with pytest.raises(RtilabError, match="is a toy model, not a texture model"):
         read_model(good, "texture", Header)
-    with pytest.raises(RtilabError, match="train it again"):
-        read_model(good, "toy", Header, version=2)
     with pytest.raises(RtilabError, match=r"format 7.*upgrade"):
         read_model(altered(good, model=json.dumps({"kind": "toy", "format": 7})), "toy", Header)
 
