@@ -4,9 +4,11 @@ import csv
 import hashlib
 import json
 import os
+import sys
+import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -43,6 +45,16 @@ def partial_name() -> str:
     return f".partial-{uuid.uuid4().hex[:8]}"
 
 
+def rename(old: Path, new: Path) -> None:
+    """Replaces `new`. On Windows, a virus scanner holds a fresh file for a moment."""
+    for wait_s in (0.02, 0.1, 0.3, 1, 2) if sys.platform == "win32" else ():
+        with suppress(PermissionError):
+            old.replace(new)
+            return
+        time.sleep(wait_s)
+    old.replace(new)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which becomes `path` if the block succeeds."""
@@ -52,7 +64,7 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(partial_name() + path.suffix)
     try:
         yield scratch
-        scratch.replace(path)
+        rename(scratch, path)
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -64,6 +76,16 @@ def check_output_folder(folder: PathLike) -> None:
         raise RtilabError(f"{existing} is a file; give a folder")
     if not os.access(existing, os.W_OK):
         raise RtilabError(f"{existing} is read-only")
+
+
+def flush_to_disk(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":
+        import fcntl
+
+        # There, fsync stops at the drive's cache. Network shares lack this call.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
 
 
 def sync_folder(folder: Path) -> None:
@@ -81,7 +103,7 @@ def write_durably(path: Path, data: bytes) -> None:
     with replacing(path) as scratch, scratch.open("wb") as file:
         file.write(data)
         file.flush()
-        os.fsync(file.fileno())
+        flush_to_disk(file.fileno())
     sync_folder(path.parent)
 
 

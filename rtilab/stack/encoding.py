@@ -64,7 +64,14 @@ class Encoding:
 
 
 LINEAR = Encoding("linear")
+UNTAGGED = Encoding("linear")
+"""Linear only for want of a tag, so the pixels may yet say otherwise. Told from LINEAR by identity."""
 SRGB = Encoding("srgb", srgb_to_linear(_RAMP))
+ADOBE_RGB = Encoding(
+    "Adobe RGB, by the EXIF",
+    _RAMP ** (563 / 256),
+    np.array([[1.39836, 0, 0], [-0.39836, 1, -0.04293], [0, 0, 1.04293]]),
+)
 
 
 def gamma_encoding(gamma: float) -> Encoding:

@@ -6,7 +6,8 @@ import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,12 +17,13 @@ import numpy as np
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.core.ownership import PNG_MARK
-from rtilab.stack.encoding import LINEAR, SRGB, Encoding, gamma_encoding, profile_encoding
+from rtilab.stack.encoding import ADOBE_RGB, SRGB, UNTAGGED, Encoding, gamma_encoding, profile_encoding
+from rtilab.stack.exif import Exposure, exposure_in, is_adobe_rgb, tags_of
 from rtilab.stack.pixels import to_grey
 from rtilab.stack.raw import DEVELOPED, develop, is_raw, raw_layout
 
 if TYPE_CHECKING:
-    from tifffile import TiffPage
+    from tifffile import TiffFile, TiffPage
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff"}
 MAX_PIXELS = 250_000_000
@@ -40,6 +42,9 @@ class ImageInfo:
     dtype: np.dtype
     """Of the array that `read_image` returns."""
     encoding: Encoding
+    orientation: int = field(default=1, compare=False)
+    """The tag by which viewers turn the picture."""
+    exposure: Exposure = field(default=Exposure(), compare=False)
 
     @property
     def layout(self) -> str:
@@ -48,7 +53,7 @@ class ImageInfo:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[str]:
+def opened_image(path: Path) -> Iterator[str]:
     """Yield the file's real format, and word whatever a decoder raises."""
     with path.open("rb") as file:
         signature = file.read(2)
@@ -64,18 +69,22 @@ def _opened(path: Path) -> Iterator[str]:
 
 def inspect_image(path: Path) -> ImageInfo:
     """Read the header and check that the file is whole, without decoding it."""
-    with _opened(path) as kind:
+    with opened_image(path) as kind:
         if kind == "raw":
             info = ImageInfo(*raw_layout(path), np.dtype(np.uint16), DEVELOPED)
         else:
             info = _inspect_tiff(path) if kind == "tiff" else _inspect_jpeg_or_png(path, kind)
-    if not 0 < info.width * info.height <= MAX_PIXELS:
-        raise RtilabError(f"{path} is {info.width} × {info.height}; the limit is {MAX_PIXELS // 10**6} MP")
+    check_size(path, info.width, info.height)
     return info
 
 
+def check_size(path: Path, width: int, height: int) -> None:
+    if not 0 < width * height <= MAX_PIXELS:
+        raise RtilabError(f"{path} is {width} × {height}; the limit is {MAX_PIXELS // 10**6} MP")
+
+
 def usual_encoding(profile: bytes | None, dtype: np.dtype) -> Encoding:
-    return profile_encoding(profile) if profile else SRGB if dtype == np.uint8 else LINEAR
+    return profile_encoding(profile) if profile else SRGB if dtype == np.uint8 else UNTAGGED
 
 
 def _inspect_jpeg_or_png(path: Path, kind: str) -> ImageInfo:
@@ -89,6 +98,8 @@ def _inspect_jpeg_or_png(path: Path, kind: str) -> ImageInfo:
             raise RtilabError(f"{path} is truncated")
         dtype = np.dtype(np.uint16 if kind == "png" and data[24] == 16 else np.uint8)
         is_colour = bool(data[25] & 2) if kind == "png" else image.mode != "L"
+        # For a PNG with none in its header, Pillow would decode the picture to look for EXIF after it.
+        tags = tags_of(image.getexif()) if "exif" in image.info else {}
     if image.mode == "CMYK":
         raise RtilabError(f"{path} is CMYK; save it as RGB")
     encoding = usual_encoding(image.info.get("icc_profile"), dtype)
@@ -97,7 +108,17 @@ def _inspect_jpeg_or_png(path: Path, kind: str) -> ImageInfo:
             encoding = SRGB
         elif gamma := image.info.get("gamma"):
             encoding = gamma_encoding(1 / gamma)
-    return ImageInfo(image.width, image.height, is_colour, dtype, encoding)
+        elif is_adobe_rgb(tags):
+            encoding = ADOBE_RGB
+    orientation = tags.get("Orientation", 1)
+    return ImageInfo(image.width, image.height, is_colour, dtype, encoding, orientation, exposure_in(tags))
+
+
+def main_page(file: "TiffFile") -> "TiffPage":
+    """The first of the largest pictures: a thumbnail may come before it, or hold it as a sub-image."""
+    first = file.pages.first
+    pages = [page.aspage() for page in (*islice(file.pages, 4), *islice(first.pages or (), 4))]
+    return max(pages, key=lambda page: page.imagewidth * page.imagelength)
 
 
 def tiff_end(page: "TiffPage") -> int:
@@ -109,14 +130,18 @@ def _inspect_tiff(path: Path) -> ImageInfo:
     import tifffile
 
     with tifffile.TiffFile(path) as file:
-        page = file.pages.first
+        page = main_page(file)
         if tiff_end(page) > path.stat().st_size:
             raise RtilabError(f"{path} is truncated")
         dtype = np.dtype(np.float32 if page.dtype and page.dtype.kind == "f" else page.dtype)
         if dtype not in (np.uint8, np.uint16, np.float32) or page.photometric not in (1, 2, 6):
             raise RtilabError(f"{path} is not grey or RGB in 8 bits, 16 bits or float")
         encoding = usual_encoding(page.iccprofile, dtype)
-        return ImageInfo(page.imagewidth, page.imagelength, page.samplesperpixel >= 3, dtype, encoding)
+        tags = file.pages.first.tags
+        return ImageInfo(
+            page.imagewidth, page.imagelength, page.samplesperpixel >= 3, dtype, encoding,
+            int(tags.valueof("Orientation", 1)), exposure_in(tags.valueof("ExifTag", {})),
+        )  # fmt: skip
 
 
 def read_image(
@@ -126,7 +151,7 @@ def read_image(
 
     `spare` is what this returned for a file of the same layout, and may be overwritten.
     """
-    with _opened(path) as kind:
+    with opened_image(path) as kind:
         if kind == "jpeg":
             space = "GRAYSCALE" if grey else None
             image = imagecodecs.jpeg8_decode(path.read_bytes(), outcolorspace=space, out=spare)
@@ -145,7 +170,7 @@ def read_reduced(path: Path, side: int) -> Array:
     """As `read_image`, but a JPEG or RAW may come smaller, and much sooner: at least `side` pixels long."""
     from PIL.JpegImagePlugin import JpegImageFile
 
-    with _opened(path) as kind:
+    with opened_image(path) as kind:
         if kind == "jpeg":
             with JpegImageFile(path) as image:
                 image.draft(None, (side, 1) if image.width > image.height else (1, side))
@@ -159,7 +184,7 @@ def _read_tiff(path: Path) -> Array:
     import tifffile
 
     with tifffile.TiffFile(path) as file:
-        page = file.pages.first
+        page = main_page(file)
         image = page.asarray(maxworkers=1)
     if page.axes.startswith("S"):
         image = np.moveaxis(image, 0, -1)

@@ -28,9 +28,11 @@ def open_stack(source: PathLike | Stack, **options: Any) -> Stack:
     forced = named_encoding(given.encoding) if given.encoding else None
     if not isinstance(source, Stack | str | os.PathLike):
         raise RtilabError(f"a stack is a path or a Stack, not {type(source).__name__}; see Stack.from_arrays")
-    stack = source if isinstance(source, Stack) else _open_path(Path(source), forced)
-    info = replace(stack.info, encoding=forced or stack.info.encoding)
-    return replace(stack, info=info, scale_mm=given.scale or stack.scale_mm)
+    if isinstance(source, Stack):
+        stack = replace(source, info=replace(source.info, encoding=forced)) if forced else source
+    else:
+        stack = _open_path(Path(source), forced)
+    return replace(stack, scale_mm=given.scale or stack.scale_mm)
 
 
 def light_lists_in(folder: Path) -> list[Path]:

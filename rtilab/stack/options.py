@@ -72,7 +72,7 @@ class MaskOptions(RegionOptions):
         """Which pixels of the region take part."""
         region = self.region(info)
         if self.mask:
-            inside = read_mask(self.mask, info.width, info.height)[region.slices].copy()
+            inside = read_mask(self.mask, info.width, info.height, info.orientation)[region.slices].copy()
         else:
             inside = np.ones((region.height, region.width), bool)
         for rectangle in self.exclude:

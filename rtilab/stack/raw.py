@@ -12,8 +12,8 @@ from rtilab.core.errors import RtilabError
 from rtilab.stack.encoding import Encoding
 
 RAW_SUFFIXES = {
-    ".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".iiq", ".nef", ".nrw", ".orf",
-    ".pef", ".raf", ".rw2", ".srw",
+    ".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".fff", ".iiq", ".nef", ".nrw", ".orf",
+    ".pef", ".raf", ".rw2", ".rwl", ".srw",
 }  # fmt: skip
 DEVELOPED = Encoding("linear, developed from RAW")
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
-from rtilab.stack.images import inspect_image, read_image
+from rtilab.stack.drawings import Drawing, read_drawing
 
 
 class Region(NamedTuple):
@@ -73,26 +73,37 @@ class ArrayImage:
         return "the array"
 
 
-def read_frame_sized(source: Path | ArrayImage, width: int, height: int) -> Array:
-    """H × W or H × W × 3."""
-    if isinstance(source, ArrayImage):
-        values = source.values
-        if values.shape not in ((height, width), (height, width, 3)) or values.dtype.kind not in "biuf":
-            raise RtilabError(
-                f"the array holds {values.dtype} in shape {values.shape}, "
-                f"but the frames need numbers in shape {height, width}"
-            )
-        return np.nan_to_num(values.astype(np.uint8) if values.dtype == bool else values)
-    info = inspect_image(source)
-    if (info.width, info.height) != (width, height):
-        raise RtilabError(f"{source} is {info.width} × {info.height}, but the frames are {width} × {height}")
-    return read_image(source)
+def read_drawn(source: Path | ArrayImage, width: int, height: int, orientation: int = 1) -> Drawing:
+    """A mask or strokes as a viewer shows them, on the grid of frames with this `orientation` tag."""
+    if not isinstance(source, ArrayImage):
+        return read_drawing(source, width, height, orientation)
+    values = source.values
+    if values.shape not in ((height, width), (height, width, 3)) or values.dtype.kind not in "biuf":
+        raise RtilabError(
+            f"the array holds {values.dtype} in shape {values.shape}, "
+            f"but the frames need numbers in shape {height, width}"
+        )
+    return Drawing(np.nan_to_num(values.astype(np.uint8) if values.dtype == bool else values))
 
 
-def read_mask(path: Path | ArrayImage, width: int, height: int) -> Array:
-    """True where a frame-sized image is nearer its brightest value than black."""
-    image = read_frame_sized(path, width, height)
-    level: Array = image.max(axis=2) if image.ndim == 3 else image
-    if not level.any():
-        raise RtilabError(f"{path} is black everywhere; paint the area to keep white")
-    return level > level.max() / 2  # type: ignore[no-any-return]
+def read_frame_sized(source: Path | ArrayImage, width: int, height: int, orientation: int = 1) -> Array:
+    """H × W or H × W × 3, and 0 where it is transparent."""
+    drawing = read_drawn(source, width, height, orientation)
+    if drawing.alpha is not None:
+        drawing.values[drawing.alpha < 128] = 0
+    return drawing.values
+
+
+def read_mask(path: Path | ArrayImage, width: int, height: int, orientation: int = 1) -> Array:
+    """True where a frame-sized image is opaque, and nearer its brightest value than black."""
+    drawing = read_drawn(path, width, height, orientation)
+    level: Array = drawing.values.max(axis=2) if drawing.values.ndim == 3 else drawing.values
+    if drawing.alpha is None:
+        if not level.any():
+            raise RtilabError(f"{path} is black everywhere; paint the area to keep white")
+        return np.asarray(level > level.max() / 2)
+    is_opaque = drawing.alpha > drawing.alpha.max() / 2
+    is_bright = is_opaque & (level > (white := level.max(where=is_opaque, initial=0)) / 2)
+    # Only black and white paint say more than the transparency does: a cut-out photograph is all inside.
+    between = is_opaque & (level > 0.1 * white) & (level < 0.9 * white)
+    return np.asarray(is_bright if is_bright.any() and between.sum() < 0.1 * is_opaque.sum() else is_opaque)

@@ -54,6 +54,8 @@ class Stack:
     """What it was read from besides the frames, such as its light list."""
     arrays: Mapping[Path, Array] = field(default_factory=dict, repr=False)
     """The frames of a stack that has no files, by their names."""
+    bands: Mapping[str, "Stack"] = field(default_factory=dict)
+    """Frames under other light than white, by band: `uv`, `ir`."""
 
     @classmethod
     def from_arrays(
@@ -81,7 +83,8 @@ class Stack:
     @property
     def files(self) -> list[Path]:
         """All that no result may replace."""
-        return [] if self.arrays else [*self.frames, *self.other_files]
+        of_bands = (file for band in self.bands.values() for file in band.files)
+        return [] if self.arrays else [*self.frames, *self.other_files, *of_bands]
 
     @property
     def flat_field(self) -> FlatField:
@@ -98,8 +101,8 @@ class Stack:
         if self.arrays:
             values = np.array(self.arrays[path], self.info.dtype, order="C")
         else:
-            # A step may have made the spare of another shape than the file's.
-            values = read_image(path, grey=is_grey, spare=spare if is_grey == grey else None, keep_nan=True)
+            # A step may have made the spare of another shape or type than the file's.
+            values = read_image(path, grey=is_grey, spare=None if self.steps else spare, keep_nan=True)
         frame = Frame.of(values, self.info)
         for step in self.steps:
             frame = step.apply(frame, path)
