@@ -16,12 +16,20 @@ from rtilab.core.files import read_json
 from rtilab.core.unlisted_results import unlisted_results
 
 PNG_MARK = b"Software\0rtilab"
+FIGURE_MARK = "rtilab figure"
+DEPOSIT_MARK = b"rtilab deposit"
 _BLOCK, _MOST_BLOCKS = 1 << 16, 128
 _MARKS = {
-    "height map": b'"format": "rtilab-heights"',
+    "height map": b'"rtilab-heights"',
     "report": b'<meta name="generator" content="rtilab',
     "picture": PNG_MARK,
     "calibration": b"\nair: ",
+    "figure": FIGURE_MARK.encode(),
+    "outlines": b'"rtilab-outlines"',
+}
+_MEMBERS = {
+    "height map": ("main.xml", b"rtilab-heights"),
+    "model": ("model.json", b'"rtilab"'),
 }
 
 
@@ -86,12 +94,16 @@ def is_own_file(path: Path, kind: str) -> bool:
         return is_own_file(record, "record") and read_json(record).get("fingerprint", mark) == mark
     with suppress(OSError, KeyError, zipfile.BadZipFile):
         if zipfile.is_zipfile(path):
-            member, sign = (
-                ("main.xml", b"rtilab-heights") if kind == "height map" else ("model.json", b'"rtilab"')
-            )
-            with zipfile.ZipFile(path) as archive, archive.open(member) as file:
-                return kind in ("height map", "model") and sign in file.read(_BLOCK)
+            with zipfile.ZipFile(path) as archive:
+                if kind == "deposit":
+                    return archive.comment == DEPOSIT_MARK
+                member, sign = _MEMBERS[kind]
+                with archive.open(member) as file:
+                    return sign in file.read(_BLOCK)
         with path.open("rb") as file:
-            head = file.read(_BLOCK)
-        return kind in _MARKS and _MARKS[kind] in head and b"rtilab" in head
+            ends = file.read(_BLOCK)
+            # A PDF names its maker last.
+            file.seek(max(path.stat().st_size - _BLOCK, 0))
+            ends += file.read() if kind == "figure" else b""
+        return kind in _MARKS and _MARKS[kind] in ends and b"rtilab" in ends
     return False

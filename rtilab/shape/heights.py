@@ -14,13 +14,15 @@ from rtilab.core.errors import RtilabError, unknown
 from rtilab.core.files import PathLike
 from rtilab.core.outputs import check_file, writing
 from rtilab.core.version import VERSION
+from rtilab.shape.mesh import write_mesh
 from rtilab.stack.pictures import factor_for_side
 from rtilab.stack.stack import stack_figures
 
 KIND = "height map"
-SUFFIXES = (".tif", ".tiff", ".x3p")
+MESH_SUFFIXES = (".ply", ".obj", ".glb")
+SUFFIXES = (".tif", ".tiff", ".x3p", *MESH_SUFFIXES)
 PICTURE_SIDE = 1024
-_UM_PER_CM, _UM_PER_M = 1e4, 1e6
+_UM_PER_MM, _UM_PER_CM, _UM_PER_M = 1e3, 1e4, 1e6
 _LOW_TO_HIGH = np.array([(38, 52, 110), (42, 130, 150), (150, 196, 130), (250, 236, 170)])
 
 
@@ -48,6 +50,8 @@ class HeightMap(Result):
     record: Mapping[str, object] = field(default_factory=dict)
     """The stack that it was computed from, and the options."""
     inputs: tuple[Path, ...] = ()
+    colours: Array | None = None
+    """The surface's own, for a mesh: from `mesh_colours`."""
 
     @property
     def unit(self) -> str:
@@ -124,10 +128,19 @@ class HeightMap(Result):
         return picture
 
     def save(self, file: PathLike) -> None:
-        """As float TIFF or x3p, by the suffix. If that fails, an earlier file stays whole."""
+        """As float TIFF, x3p or a mesh, by the suffix. If that fails, an earlier file stays whole."""
         check_height_file(path := Path(file), self.pixel_size is not None, self.inputs)
+        writers = {".x3p": self._write_x3p} | dict.fromkeys(MESH_SUFFIXES, self._write_mesh)
         with writing(path, KIND) as scratch:
-            (self._write_x3p if path.suffix.lower() == ".x3p" else self._write_tiff)(scratch)
+            writers.get(path.suffix.lower(), self._write_tiff)(scratch)
+
+    def _write_mesh(self, path: Path) -> None:
+        # glTF counts in metres. The other two name no unit, and printers take theirs for millimetres.
+        unit, per_unit = ("m", _UM_PER_M) if path.suffix.lower() == ".glb" else ("mm", _UM_PER_MM)
+        unit, per_unit = (unit, per_unit) if self.pixel_size else ("px", 1)
+        spacing = self.spacing[0] / per_unit, self.spacing[1] / per_unit
+        record = {"format": "rtilab-heights", "version": 1, "rtilab": VERSION, "unit": unit}
+        write_mesh(path, self.heights, spacing, per_unit, self.colours, record)
 
     def _write_tiff(self, path: Path) -> None:
         import tifffile
