@@ -14,6 +14,7 @@ NOTED_MISFIT, REFUSED_MISFIT = 0.02, 0.05
 # The eigenvalues of a real matrix's coherency are never negative; this much is left for errors.
 LEAST_EIGENVALUE = -0.05
 BRIGHT = 0.1
+LEAST_SPARE_FRAMES = 3
 _PAULI = np.array([[[1, 0], [0, 1]], [[1, 0], [0, -1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]]])
 _COHERENCY = np.array([np.kron(first, second.conj()) for first in _PAULI for second in _PAULI]) / 4
 
@@ -24,6 +25,19 @@ def patches(image: Array) -> Array:
     rows, columns = len(image) // height, image.shape[1] // width
     strips = image[: rows * height, : columns * width].reshape(rows, height, -1).mean(1, dtype=np.float32)
     return np.asarray(strips.reshape(-1, width).mean(1))
+
+
+def odd_one_out(levels: Array, angles: Array, optics: Optics) -> int | None:
+    """Of frames × patches, the frame without which the rest agree; None unless there is exactly one."""
+    rows = instrument_matrix(angles, optics)
+    unexplained = np.eye(len(rows)) - rows @ np.linalg.pinv(rows, 1e-4)
+    if round(np.trace(unexplained)) < LEAST_SPARE_FRAMES or not levels.size:
+        return None
+    misses = (unexplained @ (levels / levels.mean(0))) ** 2
+    # The misfit that is left if each frame in turn is dropped. The median passes over clipped glints.
+    left = np.median(misses.sum(0) - misses / (np.diag(unexplained)[:, None] + 1e-6), axis=1).clip(0)
+    best, second = np.sqrt(np.sort(left)[:2])
+    return int(left.argmin()) if second > 2 * best + REFUSED_MISFIT + (optics.residual or 0) else None
 
 
 def check_agreement(levels: Array, angles: Array, optics: Optics, names: list[str]) -> list[str]:
