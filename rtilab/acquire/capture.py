@@ -119,7 +119,7 @@ class Capture:
     def choose(self, options: Options) -> None:
         """Change the analysis without shooting again. A finished capture's results are made anew."""
         store_options(self.path, options)
-        self.live.choose(stored_options(self.path))
+        self.live.choose(options)
         if self._map:
             self._map = self.live.finish(self.folder.stack(), self.path / RESULTS)
 
@@ -174,7 +174,7 @@ def _check_unchanged(folder: CaptureWriter, wanted: Manifest) -> None:
 
 def named(plan: Plan, name: str | None, notes: str | None = None) -> Plan:
     """The plan with its object's name or notes replaced."""
-    subject = Subject(name=name or plan.object.name, notes=notes or plan.object.notes)
+    subject = Subject(name=name or "", notes=notes or "").over(plan.object)
     return plan.model_copy(update={"object": subject})
 
 

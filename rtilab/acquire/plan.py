@@ -38,7 +38,7 @@ class Repeat(Document):
 
 
 def _name_alone(entry: object) -> object:
-    return {"name": entry} if isinstance(entry, str | int | float) and not isinstance(entry, bool) else entry
+    return {"name": entry} if isinstance(entry, str | int | float) else entry
 
 
 NamedSubject = Annotated[Subject, BeforeValidator(_name_alone)]

@@ -46,9 +46,8 @@ def rounds_of(plan: Plan, home: Path, *, resume: bool) -> list[Round]:
     else:
         rounds = []
         for subject in plan.objects or (plan.object,):
-            single = named(plan, subject.name, subject.notes).model_copy(
-                update={"objects": (), "repeat": None}
-            )
+            named_here = subject.over(plan.object)
+            single = plan.model_copy(update={"object": named_here, "objects": (), "repeat": None})
             for turn in range((plan.repeat or Repeat()).count):
                 name = f"{len(rounds) + 1:04d}-{as_file_name(subject.name)}".rstrip("-")
                 rounds.append(Round(single, home / name, bool(plan.objects) and turn == 0))

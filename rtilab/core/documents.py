@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -47,14 +48,26 @@ def checked_by(parse: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return check
 
 
-def _known_format(value: object) -> object:
-    if str(value) != "1":
-        raise ValueError(f"is {value}, but this release reads format 1; upgrade rtilab")
-    return value
+def formats_up_to(latest: int) -> BeforeValidator:
+    def check(value: object) -> object:
+        if str(value) not in map(str, range(1, latest + 1)):
+            raise ValueError(f"is {value}, but this release reads up to format {latest}; upgrade rtilab")
+        return value
+
+    return BeforeValidator(check)
 
 
 Number = Annotated[float, BeforeValidator(with_decimal_point)]
-FormatOne = Annotated[int, BeforeValidator(_known_format)]
+FormatOne = Annotated[int, formats_up_to(1)]
+
+
+_TEXT_TYPES = (str, str | None, tuple[str, ...], Path, Path | None)
+
+
+def _as_text(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(_as_text, value))
+    return str(value).lower() if isinstance(value, int | float) else value
 
 
 class Document(BaseModel):
@@ -77,7 +90,11 @@ class Document(BaseModel):
                 raise ValueError(unknown("key", key, cls.model_fields))
         # "notes:" with nothing after it is as good as left out.
         fields = cls.model_fields
-        return {key: value for key, value in tidy.items() if value is not None or key not in fields}
+        return {
+            key: _as_text(value) if key in fields and fields[key].annotation in _TEXT_TYPES else value
+            for key, value in tidy.items()
+            if value is not None or key not in fields
+        }
 
 
 D = TypeVar("D", bound=Document)
@@ -110,12 +127,21 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
         return super().construct_mapping(node, deep)
 
 
-# YAML 1.1 reads 010 as eight, 1:30 as ninety and a date as an object; people mean none of these.
-_Loader.add_constructor(
-    "tag:yaml.org,2002:int",
-    lambda _, node: int(node.value) if re.fullmatch(r"[-+]?(0|[1-9]\d{0,17})", node.value) else node.value,
-)
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+def _as_typed(_: object, node: yaml.ScalarNode) -> object:
+    """A number only if it reads back as it was typed. A field that wants one converts the rest.
+
+    YAML 1.1 reads 010 as eight, 1923.10 as 1923.1, `no` as false and a date as an object.
+    """
+    text = node.value
+    for number in (int, float):
+        with suppress(ValueError):
+            if str(number(text)) == text:
+                return number(text)
+    return {"true": True, "false": False, "": None, "~": None, "null": None}.get(text, text)
+
+
+for _tag in ("int", "float", "bool", "null", "timestamp", "value"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _as_typed)
 
 
 def _check_structure(text: str) -> None:

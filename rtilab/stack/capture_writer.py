@@ -51,7 +51,7 @@ class CaptureWriter(CaptureFolder):
             raise RtilabError(f"another program is capturing into {path}") from None
         try:
             check_destination(path, resume=resume)
-            if not (path / MANIFEST).exists() or _is_unused(CaptureFolder(path)):
+            if is_new := not (path / MANIFEST).exists() or _is_unused(CaptureFolder(path)):
                 write_document(path / MANIFEST, manifest)
             super().__init__(path)
             for name in ("frames", "extras"):
@@ -59,6 +59,8 @@ class CaptureWriter(CaptureFolder):
             (path / JOURNAL).touch()
             sync_folder(path)
             self.recover()
+            if is_new:
+                self.log("manifest", sha256=sha256(path / MANIFEST))
         except BaseException:
             self.close()
             raise

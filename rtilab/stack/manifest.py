@@ -24,7 +24,17 @@ class Shot(Document):
 
 class Subject(Document):
     name: str = ""
+    accession: str = ""
+    institution: str = ""
+    operator: str = ""
+    rights: str = ""
+    stage: str = ""
+    """Of treatment, such as "before cleaning"."""
     notes: str = ""
+
+    def over(self, other: "Subject") -> "Subject":
+        """With the fields that are empty here taken from `other`."""
+        return other.model_copy(update={key: value for key, value in self if value})
 
 
 class Manifest(Document):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rtilab import RtilabError, load_plan
-from rtilab.core.documents import read_yaml
+from rtilab.core.documents import read_yaml, write_document
 from rtilab.core.files import write_csv
 from rtilab.core.text import as_file_name, printable
 
@@ -58,3 +58,15 @@ def test_users_text_stays_text(tmp_path):
     assert list(csv.reader((tmp_path / "t.csv").read_text().splitlines()))[1] == ["'=1+1", "-1.5"]
     assert printable("a\x1b[2J\nb") == "a?[2J b"
     assert as_file_name("../Pièce 7/x") == "Pièce-7-x"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["1923.10", "1923.100", "1923.1", "no", "On", "true", "2024-01-05", "007", "1e3", "1_000", "+5", "NULL"],
+)
+def test_text_stays_as_typed(tmp_path, text):
+    lines = f"object: {{name: {text}, notes: {text}}}", f"objects: [{text}]", f"analysis: {{names: [{text}]}}"
+    plan = plan_from(tmp_path, "\n".join(["dome: yes", *lines]))
+    assert {plan.object.name, plan.object.notes, plan.objects[0].name, *plan.analysis.names} == {text}
+    write_document(tmp_path / "saved.yaml", plan)
+    assert plan.dome and load_plan(tmp_path / "saved.yaml") == plan
