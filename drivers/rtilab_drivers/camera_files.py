@@ -11,7 +11,9 @@ from rtilab.stack.images import IMAGE_SUFFIXES, tiff_end
 from rtilab.stack.raw import RAW_SUFFIXES
 
 JPEG_SUFFIXES = (".jpg", ".jpeg")
-PICTURE_SUFFIXES = IMAGE_SUFFIXES | RAW_SUFFIXES
+# These are kept beside a RAW file, but cannot be read.
+HEIF_SUFFIXES = {".heic", ".heif", ".hif"}
+PICTURE_SUFFIXES = IMAGE_SUFFIXES | RAW_SUFFIXES | HEIF_SUFFIXES
 # In a followed run, the first shot waits this many timeouts: somebody has to start the dome.
 STARTING_TIMEOUTS = 3
 
@@ -31,9 +33,14 @@ def frame_first(files: Iterable[CameraFile]) -> list[CameraFile]:
     """A developed picture goes into frames/ if there is one, and otherwise the RAW file."""
 
     def rank(file: CameraFile) -> tuple[bool, bool, str]:
-        return file.suffix not in PICTURE_SUFFIXES, file.suffix in RAW_SUFFIXES, file.suffix
+        return file.suffix not in IMAGE_SUFFIXES | RAW_SUFFIXES, file.suffix in RAW_SUFFIXES, file.suffix
 
-    return sorted(files, key=rank)
+    ranked = sorted(files, key=rank)
+    if ranked and ranked[0].suffix in HEIF_SUFFIXES:
+        raise RtilabError(
+            "the camera saves HEIF, which rtilab cannot read: choose JPEG or RAW, and HDR PQ off"
+        )
+    return ranked
 
 
 def is_whole(file: CameraFile) -> bool:

@@ -21,6 +21,10 @@ GRACE_S = 0.25
 # Nobody checks the answers, so the commands are sent several times.
 ROUNDS = 3
 PAUSE_S = 0.1
+if sys.platform == "win32":
+    _DETACHED = subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP
+else:
+    _DETACHED = 0
 
 
 class Guardian:
@@ -40,7 +44,7 @@ class Guardian:
         self._start()
 
     def _start(self) -> None:
-        # Its own session keeps it clear of signals to the program's process group.
+        # Its own session keeps it clear of signals to the program's process group, and of a closing window.
         process = subprocess.Popen(
             [sys.executable, "-P", __file__],
             stdin=subprocess.PIPE,
@@ -49,6 +53,7 @@ class Guardian:
             bufsize=0,
             pass_fds=() if self._descriptor is None else (self._descriptor,),
             start_new_session=True,
+            creationflags=_DETACHED,
         )
         # Kept only once it knows the port, for Ctrl-C may come between any two lines.
         _tell(process, self._state)

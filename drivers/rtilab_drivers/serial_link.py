@@ -1,14 +1,13 @@
 """A serial port whose every failure is a DeviceError and whose every wait is bounded."""
 
 import errno
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import serial
-from serial.tools import list_ports
 
 from rtilab.acquire.devices import DeviceError
 
@@ -99,8 +98,16 @@ class SerialLink:
 
 def usb_identity(port: str) -> tuple[int, int | None, str | None] | None:
     """Maker, product and serial number, from the system's own list: nothing is opened."""
-    path = Path(port).resolve()
+    if "://" in port:
+        return None
+    from serial.tools import list_ports
+
     for found in list_ports.comports():
-        if found.vid is not None and Path(found.device).resolve() == path:
+        if found.vid is not None and _device_name(found.device) == _device_name(port):
             return found.vid, found.pid, found.serial_number
     return None
+
+
+def _device_name(port: str) -> str:
+    # On Windows, resolving a path opens it, which resets whatever board is there.
+    return port.upper().removeprefix("\\\\.\\") if sys.platform == "win32" else os.path.realpath(port)

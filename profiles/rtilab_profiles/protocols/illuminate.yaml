@@ -15,5 +15,7 @@ light_on:
 all_off:
   - {send: "x\n", expect: "-==-\n"}
   - {send: "pvals\n", match: '(?s)led_values.*-==-\n', reject: '"\d+" : \[[0,]*[1-9]'}
+# The pulse is a millisecond or less unless set, which is too short for a remote socket. The limit is 65535 µs.
 shutter:
+  - {send: "troutputpulsewidth.0.60000\n", expect: "-==-\n"}
   - {send: "tr.0\n", expect: "-==-\n"}

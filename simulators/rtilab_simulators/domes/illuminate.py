@@ -5,6 +5,8 @@ import re
 from rtilab_simulators.domes.controller import Controller
 
 END = "-==-\n"
+# A camera's remote socket takes anything shorter for contact bounce.
+SHORTEST_PULSE_US = 20_000
 
 
 def _number(text: str) -> int:
@@ -16,6 +18,7 @@ class IlluminateController(Controller):
 
     brightness = 10
     auto_clear = True
+    pulse_us = 500
 
     def receive(self, data: bytes) -> bytes:
         # A command that has not ended is not kept.
@@ -40,8 +43,12 @@ class IlluminateController(Controller):
             case "sb", [value]:
                 self.brightness = value % 256
                 return f"Current brightness value is {self.brightness}.\n"
+            case "troutputpulsewidth", [0, width]:
+                self.pulse_us = width % 65536 or self.pulse_us
+                return f"Current trigger output pulse width is {self.pulse_us} microseconds.\n"
             case "tr", [0]:
-                self.on_shutter()
+                if self.pulse_us >= SHORTEST_PULSE_US:
+                    self.on_shutter()
             case "pvals", _:
                 lit = self.leds.lit
                 values = (",".join([str(self.brightness * (n in lit))] * 3) for n in range(self.leds.count))
