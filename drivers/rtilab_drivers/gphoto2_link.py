@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -9,9 +10,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from rtilab.acquire.devices import DeviceError
+from rtilab.acquire.devices import TRACE, DeviceError
 
-NOT_SUPPORTED, NOT_FOUND, BUSY = -6, -105, -110
+NOT_SUPPORTED, CLAIMED, NOT_FOUND, BUSY = -6, -53, -105, -110
+PRIVATE = re.compile("serial|owner|artist|copyright|comment|nickname|author|devicename|guid|wifi")
+"""In the names of settings that stay out of a bug report."""
+_RELEASE = (
+    "macOS takes every camera with its ptpcamerad, which restarts when ended. Quit Photos and Image Capture, "
+    "and keep 'while :; do killall -9 ptpcamerad; sleep 0.1; done' running until rtilab has connected"
+    if sys.platform == "darwin"
+    else "run 'gio mount -s gphoto2'"
+)
 _GONE = "the camera stopped answering: check the cable, and switch off its automatic power-off"
 REMEDIES = {
     -1: "the camera failed: set it to manual focus, and check its battery, card and cable",
@@ -19,8 +28,7 @@ REMEDIES = {
     -7: _GONE,
     -10: _GONE,
     -52: _GONE,
-    -53: "another program holds the camera: end any other rtilab, run 'gio mount -s gphoto2', "
-    "or quit Photos and Image Capture",
+    CLAIMED: f"another program holds the camera: end any other rtilab; {_RELEASE}",
     NOT_FOUND: "no camera was found: check the cable, and that it is on and not asleep",
     BUSY: "the camera is busy: set it to manual focus, and check that its card has room",
     -115: "the camera has no room: empty its card",
@@ -63,7 +71,16 @@ class CameraLink:
         return self.process.poll() is None
 
     def call(self, *request: object, extra_s: float = 0) -> Any:
-        timeout_s = self._timeout_s + extra_s
+        try:
+            result = self._exchange(request, self._timeout_s + extra_s)
+        except DeviceError as error:
+            TRACE.debug("camera %s failed with %s: %s", request, getattr(error, "code", "no answer"), error)
+            raise
+        shown = f"{len(result)} bytes" if isinstance(result, bytes) else result
+        TRACE.debug("camera %s gave %.300s", request, "(private)" if PRIVATE.search(str(request)) else shown)
+        return result
+
+    def _exchange(self, request: tuple[object, ...], timeout_s: float) -> Any:
         try:
             self._line.settimeout(timeout_s)
             self._line.sendall(json.dumps(request).encode() + b"\n")

@@ -64,6 +64,16 @@ class Library:
             }
         return None
 
+    def paths(self) -> list[str]:
+        """Of every setting. No value is read, as that can crash."""
+
+        def under(widget: Any, path: str) -> list[str]:
+            path, children = f"{path}/{widget.get_name()}", list(widget.get_children())
+            is_section = widget.get_type() in (self.gp.GP_WIDGET_WINDOW, self.gp.GP_WIDGET_SECTION)
+            return [found for child in children for found in under(child, path)] if is_section else [path]
+
+        return under(self.camera.get_config(), "")
+
     def put(self, name: str, value: str) -> None:
         widget = self.camera.get_single_config(name)
         kinds = {self.gp.GP_WIDGET_RANGE: float, self.gp.GP_WIDGET_TOGGLE: int, self.gp.GP_WIDGET_DATE: int}

@@ -12,12 +12,14 @@ from rtilab_drivers.gphoto2_link import CameraLink
 
 POLL_S = 0.02
 TWIN_WAIT_S = 1.5
+# A plus in the format's name suggests a second file, though newer Nikons call single ones NEF+Fine.
+LIKELY_TWIN_WAIT_S = 6
 
 
 def is_in_ram(path: PurePosixPath) -> bool:
-    """libgphoto2 names such files captNNNN, in the root or in a store. A card's are under DCIM."""
+    """libgphoto2 names such files captNNNN, in the root or in a store; Fuji has a store for them."""
     is_named_so = bool(re.fullmatch(r"capt\d+", path.stem)) and len(path.parts) <= 3
-    return is_named_so or str(path.parent) in ("/", "/store_00000000")
+    return is_named_so or str(path.parent) in ("/", "/store_00000000", "/store_10000001")
 
 
 class ShotCollector:
@@ -49,10 +51,7 @@ class ShotCollector:
         """Forget earlier files, which would be taken for the next shot's."""
         self.wait(link, TWIN_WAIT_S if self.is_expecting else 0, lambda: False)
         if picture_format != self._format:
-            self._format, self._expected = (
-                picture_format,
-                self._given or (2 if "+" in picture_format else None),
-            )
+            self._format, self._expected = picture_format, self._given
         elif not self._given and len(self._last) == len(self._queue) == 1:
             (last,), (late,) = self._last, self._queue
             if last.stem == late.stem and last.suffix != late.suffix:
@@ -70,7 +69,7 @@ class ShotCollector:
 
     def collect(self, link: CameraLink, *, more_may_follow: bool) -> list[CameraFile]:
         expected = self._expected
-        seconds = self._timeout_s if expected else TWIN_WAIT_S
+        seconds = self._timeout_s if expected else LIKELY_TWIN_WAIT_S if "+" in self._format else TWIN_WAIT_S
         self.wait(link, seconds, lambda: len(self._first_shot()) >= (expected or 2))
         paths = self._first_shot()
         names = some([path.name for path in self._queue]) or "nothing"

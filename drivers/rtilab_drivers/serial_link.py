@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 import serial
 
-from rtilab.acquire.devices import DeviceError
+from rtilab.acquire.devices import TRACE, DeviceError
 
 if sys.platform == "win32":
     _FAILURES: tuple[type[Exception], ...] = (OSError, ValueError)
@@ -75,6 +75,7 @@ class SerialLink:
 
     def send(self, data: bytes) -> None:
         """One write. Unread input is dropped first, so that an old reply cannot pass for this one's."""
+        TRACE.debug("serial sent %.200r", data)
         with self._reporting():
             self._serial.reset_input_buffer()
             self._serial.write(data)
@@ -89,6 +90,7 @@ class SerialLink:
                 reply = (reply + self._serial.read(self._serial.in_waiting or 1))[-MAX_REPLY_BYTES:]
                 if is_late:
                     break
+        TRACE.debug("serial heard %.200r", reply)
         return reply
 
     def close(self) -> None:

@@ -1,5 +1,6 @@
 """What drivers implement. They register under the entry points `rtilab.domes`, `.cameras` and `.mounts`."""
 
+import logging
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
     from rtilab.acquire.bench import Bench
 
 __all__ = ["Camera", "CameraFile", "Device", "DeviceError", "Dome", "Mount"]
+
+TRACE = logging.getLogger("rtilab.devices")
+"""Drivers log what they send and hear here, at the debug level."""
 
 
 class DeviceError(RtilabError):
@@ -92,6 +96,14 @@ class Camera(Device):
     def automatic_settings(self) -> list[str]:
         """One sentence, with the remedy, for each setting that would let frames differ between lights."""
         return []
+
+    def unknown_settings(self) -> list[str]:
+        """The names of those that must not be automatic, and of which the camera does not say."""
+        return []
+
+    def settings_tree(self) -> str:
+        """Every setting, for a bug report. Nothing that names the owner or the very body."""
+        return "".join(f"{name}: {value}\n" for name, value in self.current_settings().items())
 
     def live_view(self) -> bytes | None:
         """A JPEG of what the camera sees now; None if it has no live view."""

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from rtilab import RtilabError
 from rtilab.acquire.bench import Bench
 from rtilab.acquire.devices import DeviceError
+from rtilab.acquire.shutter import label_number
 from rtilab_drivers.camera_files import OrderBroken
-from rtilab_drivers.gphoto2_settings import label_for, number
+from rtilab_drivers.gphoto2_settings import label_for
 from tests.builders import small_rig
 from tests.drivers.fake_camera.gphoto2 import bodies, content, shoot
 
@@ -52,10 +53,10 @@ def connect(tmp_path, monkeypatch):
     (tmp_path / "cameras.json").write_text("{}")
     with ExitStack() as closing:
 
-        def build(*connected, dome="simulated", **settings):
+        def build(*connected, dome="simulated", max_on_s=0.3, **settings):
             with bodies() as state:
                 state |= {f"usb:{place}": one for place, one in enumerate(connected)}
-            rig = small_rig(dome={"driver": dome}, max_on_s=0.3)
+            rig = small_rig(dome={"driver": dome}, max_on_s=max_on_s)
             entry = type(rig.camera)(driver="gphoto2", **settings)
             return closing.enter_context(Bench(rig.model_copy(update={"camera": entry}))).camera
 
@@ -108,8 +109,9 @@ def test_settings_by_one_name_for_every_maker(connect):
     assert camera.current_settings().items() >= {"aperture": "5.6", "target": "Memory card"}.items()
     assert camera.setting_choices()["iso"] == ["Auto", "100"]
     assert camera.automatic_settings() == [
-        "The camera's autoexposuremode is AV: turn the mode dial to M.",
-        "The camera's iso is Auto: choose a fixed ISO.",
+        "The camera's autoexposuremode reads AV: turn the mode dial to M, "
+        "or give it 'allow: [mode]' in the rig.",
+        "The camera's iso reads Auto: choose a fixed ISO, or give it 'allow: [iso]' in the rig.",
     ]
     assert camera.live_view() == b"preview"
     with pytest.raises(RtilabError, match="valid: 100, Auto"):
@@ -155,7 +157,7 @@ def test_after_a_fault_the_next_shot_is_its_own(connect, call, faults, message):
 
 def test_a_hung_call_holds_no_led_on(connect):
     camera = connect(canon(), timeout_s=3)
-    bench, process = camera.bench, camera._link.process
+    bench, process = camera.bench, camera._body.link.process
     fail("capture", "hang")
     with pytest.raises(DeviceError, match="did not answer"), bench.lamp.lit(bench.rig.leds[0]):
         camera.expose()
@@ -171,6 +173,39 @@ def test_with_a_known_lag_the_led_does_not_wait_for_a_slow_file(connect):
     camera.expose()
     assert not camera._firing.done()
     assert camera.download()[0].data == content(1)
+
+
+def test_a_call_that_goes_on_to_download_does_not_cost_the_shot(connect):
+    camera = connect(canon() | {"faults": {"capture": ["download"]}}, max_on_s=2.5)
+    camera.prepare()
+    camera.expose()
+    assert not camera._firing.done()
+    assert camera.download()[0].data == content(1)
+
+
+def test_a_sony_is_waited_for_in_the_dark_and_saves_to_both(connect):
+    one = sony()
+    one["config"]["capturetarget"] = ["card", "sdram", "card+sdram", "card"]
+    camera = connect(one, set={"target": "card"}, files_per_shot=1)
+    camera.prepare()
+    assert time.monotonic() >= camera._body.connected_at + 3
+    assert shot(camera) == [(".jpg", content(1))]
+
+
+def test_a_report_holds_the_tree_and_the_failed_call_but_no_serial_number(connect, tmp_path, cli):
+    one = canon("5550123")
+    one["config"]["aperture"][0] = "(null)"
+    connect(one).bench.close()
+    fail("capture", -7)
+    (rig := tmp_path / "rig.yaml").write_text(
+        "dome: {driver: simulated}\ncamera: {driver: gphoto2}\nlights: {rings: [{count: 3, elevation: 45}]}"
+    )
+    status, out, _ = cli("camera-report", "--rig", rig, "-o", tmp_path / "report")
+    tree, trace = ((tmp_path / "report" / name).read_text() for name in ("settings.txt", "trace.txt"))
+    assert status == 0 and "check the cable" in out
+    assert "/iso\nReadonly: 0\nCurrent: Auto\nChoice: 0 Auto\n" in tree and "Current: (null)" in tree
+    assert "('capture',) failed with -7" in trace and "serial sent" in trace
+    assert "5550123" not in tree + trace
 
 
 def test_it_reconnects_to_the_same_body_with_the_same_settings(connect):
@@ -192,7 +227,8 @@ def test_finding_the_camera(connect):
     with pytest.raises(DeviceError, match="no camera was found"):
         connect()
     with pytest.raises(DeviceError, match="gio mount"):
-        connect(sony() | {"faults": {"init": [-53]}})
+        connect(sony() | {"faults": {"init": [-53] * 5}})
+    assert "Sony" in connect(sony() | {"faults": {"init": [-53] * 2}}).describe()
     with pytest.raises(RtilabError, match="several cameras"):
         connect(canon(), sony())
     assert "Sony" in connect(model="sony").describe()
@@ -214,9 +250,11 @@ def test_following_a_dome_keeps_the_order_and_notices_a_surplus_shot(connect):
 def test_labels_are_compared_as_numbers():
     assert label_for("1/60", ["0.0200s", "0.0166s", "0.0125s"]) == "0.0166s"
     assert label_for("0.4", ["10/30", "1/2.5", "Bulb"]) == "1/2.5"
+    assert label_for("1/3", ["0.4", "0.3", "1/4"]) == "0.3"
+    assert [label_number(label) for label in ("2m", "65535/65535", "429496.7295s")] == [120, None, None]
     assert label_for("1/90", ["1/80", "1/100"]) is None
 
 
 @given(st.text("0123456789./,fs e-", max_size=30))
 def test_any_label_is_a_number_or_none(label):
-    assert (value := number(label)) is None or value >= 0
+    assert (value := label_number(label)) is None or value >= 0

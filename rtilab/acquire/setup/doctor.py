@@ -94,7 +94,12 @@ def _settings(bench: Bench) -> list[Check]:
             Check("settings", "warning", "the camera does not say: see that exposure and focus are manual")
         ]
     shown = ", ".join(f"{name} {value}" for name, value in bench.camera.current_settings().items())
-    return [Check("settings", "ok", f"nothing is reported as automatic; {shown}")]
+    checks = [Check("settings", "ok", f"nothing is reported as automatic; {shown}")]
+    if unknown := ", ".join(bench.camera.unknown_settings()):
+        checks.append(
+            Check("settings", "warning", f"see for yourself that these are not automatic: {unknown}")
+        )
+    return checks
 
 
 def _why_no_shots(bench: Bench, wanted: bool) -> str:

@@ -4,11 +4,11 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from fractions import Fraction
 
 from rtilab.acquire.bench import Bench
 from rtilab.acquire.leds import Led
 from rtilab.acquire.setup.snapshot import Snapshot, snap
+from rtilab.acquire.shutter import shutter_speeds
 from rtilab.core.errors import RtilabError
 
 BRIGHTEST = 0.9
@@ -27,13 +27,10 @@ class Exposure:
 
 def _speeds(bench: Bench) -> list[tuple[float, str]]:
     """The shutter speeds that the lights can last for, shortest first."""
-    speeds = {}
-    for label in bench.camera.setting_choices().get("shutter", ()):
-        with suppress(ValueError, ZeroDivisionError):
-            speeds[float(Fraction(label.strip().rstrip('s"').replace(",", ".")))] = label
-    usable = sorted(each for each in speeds.items() if 0 < each[0] <= SHARE_OF_ON_TIME * bench.lamp.usable_s)
+    speeds = shutter_speeds(bench.camera).items()
+    usable = sorted(each for each in speeds if each[0] <= SHARE_OF_ON_TIME * bench.lamp.usable_s)
     if not usable:
-        raise RtilabError(f"the shutter of {bench.camera.describe()} cannot be set from here: set it by hand")
+        raise RtilabError("every shutter speed would outlast the light: see the rig's max_on_s")
     return usable
 
 

@@ -131,6 +131,21 @@ def doctor(
         raise RtilabError(f"the rig is not ready: {failed[0].detail}")
 
 
+def camera_report(
+    rig: RigOption,
+    out: Annotated[Path, Option("-o", "--out", metavar="DIR", help="The folder to write.")] = Path(
+        "camera-report"
+    ),
+) -> None:
+    """Save the camera's settings and a trace of one shot, for a bug report."""
+    from rtilab.acquire.setup import camera_report as library
+
+    with progress_shown():
+        problem = library.camera_report(rig, out)
+    print(printable(f"wrote {out}; {f'it shows this failure: {problem}' if problem else 'nothing failed'}"))
+
+
 def register(app: Typer) -> None:
     app.command()(init)
     app.command()(doctor)
+    app.command()(camera_report)

@@ -23,6 +23,7 @@ GP_WIDGET_TEXT, GP_WIDGET_RANGE, GP_WIDGET_TOGGLE, GP_WIDGET_RADIO, GP_WIDGET_ME
     6,
     8,
 )
+GP_WIDGET_WINDOW, GP_WIDGET_SECTION = 0, 1
 GP_ERROR_BAD_PARAMETERS, GP_ERROR_NOT_SUPPORTED = -2, -6
 
 
@@ -43,12 +44,18 @@ def bodies():
             path.write_text(json.dumps(state))
 
 
+def crash():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
 def shoot(body):
     """Queue a shot's files, the second a little after the first."""
     body["shots"] += 1
     for place, suffix in enumerate(body["suffixes"]):
         if body["folder"].endswith("CANON"):
             name = f"IMG_{body['shots']:04d}{suffix.upper()}"
+        elif body["folder"] == "/store_10000001":
+            name = f"DSCF{body['shots']:04d}{suffix}"
         else:
             name = f"capt{2 * body['shots'] + place:04d}{suffix}"
         body["files"][name] = body["shots"]
@@ -80,8 +87,8 @@ class Widget:
         return GP_WIDGET_RADIO if self.choices else GP_WIDGET_TEXT
 
     def get_value(self):
-        if not self.value:
-            os.kill(os.getpid(), signal.SIGKILL)
+        if self.value in ("", "(null)"):
+            crash()
         return self.value
 
     def set_value(self, value):
@@ -114,9 +121,9 @@ class Camera:
                 raise GPhoto2Error(-52)
             faults = state[self.port]["faults"].get(call, [])
             self.fault = faults.pop(0) if faults else None
-        time.sleep({"hang": 600, "slow": 1}.get(self.fault, 0))
+        time.sleep({"hang": 600, "slow": 1, "download": 3}.get(self.fault, 0))
         if self.fault == "crash":
-            os.kill(os.getpid(), signal.SIGKILL)
+            crash()
         if isinstance(self.fault, int):
             raise GPhoto2Error(self.fault)
         with bodies() as state:
@@ -124,10 +131,19 @@ class Camera:
 
     def init(self):
         with self._body("init") as body:
-            body["language"] = os.environ["LC_ALL"]
+            body["language"] = os.environ.get("LC_ALL")
 
     def exit(self):
         pass
+
+    def get_config(self):
+        def node(name, kind, children=()):
+            return SimpleNamespace(
+                get_name=lambda: name, get_type=lambda: kind, get_children=lambda: children
+            )
+
+        with self._body("get") as body:
+            return node("main", GP_WIDGET_WINDOW, [node(name, GP_WIDGET_TEXT) for name in body["config"]])
 
     def get_single_config(self, name):
         with self._body("get") as body:
@@ -141,6 +157,11 @@ class Camera:
 
     def capture(self, _):
         with self._body("capture") as body:
+            # A Sony that saves to its card alone never announces a file, and a Fuji's RAM fills up.
+            if body["config"].get("capturetarget", [""])[0] == "card":
+                raise GPhoto2Error(-1)
+            if body["folder"] == "/store_10000001" and len(body["files"]) >= 13:
+                raise GPhoto2Error(-110)
             shoot(body)
             if self.fault == "busy but fired":
                 raise GPhoto2Error(-110)
