@@ -3,13 +3,25 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import fft
 
 from rtilab.core.arrays import Array
+from rtilab.core.errors import RtilabError
 
 FILTERS = ("low-pass", "band-pass", "high-pass")
 BAND = (0.6, 1.4)
 """A band-pass keeps the wavelengths between these multiples of its cut-off."""
+
+
+def check_cutoff(name: str, cutoff: float | None, shape: ArrayLike, spacing: tuple[float, float]) -> None:
+    """Refuse a cut-off in µm that is no wavelength of a map of this shape: its unit is likely wrong."""
+    shortest, longest = 2 * min(spacing), 2 * np.multiply(shape, spacing[::-1]).max()
+    if cutoff and not shortest <= cutoff <= longest:
+        raise RtilabError(
+            f"`{name}` is {cutoff:g} µm, but the map holds only waves of {shortest:.4g} to {longest:.4g} µm; "
+            "cut-offs are in µm, so 0.8 mm is 800"
+        )
 
 
 class GaussianFilter:

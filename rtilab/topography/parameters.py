@@ -15,7 +15,7 @@ from rtilab.core.files import PathLike, write_json
 from rtilab.core.outputs import check_folder, filling
 from rtilab.core.version import VERSION
 from rtilab.shape.heights import HeightMap
-from rtilab.topography.filters import GaussianFilter
+from rtilab.topography.filters import GaussianFilter, check_cutoff
 from rtilab.topography.form import Form, remove_form
 from rtilab.topography.iso25178 import NEED_PIXEL_SIZE, UNITS, field_parameters
 from rtilab.topography.reading import Overrides, Positive, Source, read_height_map
@@ -96,7 +96,7 @@ def surface_parameters(source: Source, out: PathLike | None = None, **choices: A
 
     `choices`: `form` ("none", "plane", 2 or 3); the cut-offs `low_pass` and `high_pass`, which together
     make a band-pass; the height `level` of Smr; the material ratios `p` and `q` of Smc, Sdc, Vm and Vv;
-    `pixel_size` and `height_scale` as for `read_height_map`.
+    `pixel_size`, `height_scale`, `unit` and `channel` as for `read_height_map`.
     """
     options = validated(ParameterOptions, choices)
     if out is not None:
@@ -107,11 +107,13 @@ def surface_parameters(source: Source, out: PathLike | None = None, **choices: A
         raise RtilabError(
             "the low-pass cut-off must be shorter than the high-pass cut-off, or nothing passes"
         )
-    surface = read_height_map(source, pixel_size=options.pixel_size, height_scale=options.height_scale)
+    surface = read_height_map(source, **options.overrides())
     if (options.low_pass or options.high_pass) and not surface.pixel_size:
         raise RtilabError(
             f"{surface.name} does not give its pixel size, which filters need; give `pixel_size`"
         )
+    for name in ("low_pass", "high_pass"):
+        check_cutoff(name, getattr(options, name), surface.heights.shape, surface.spacing)
 
     heights = remove_form(surface.heights, options.form)
     if options.low_pass:

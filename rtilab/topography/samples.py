@@ -15,15 +15,15 @@ from rtilab.core.threads import thread_map
 from rtilab.learning.datasets import Dataset, holds_stack, read_dataset, visible_entries
 from rtilab.shape.heights import HeightMap
 from rtilab.topography.features import MAX_SCALES, Bits, Features, Recipe, describe, prepared, too_sparse
+from rtilab.topography.filters import check_cutoff
 from rtilab.topography.form import Form
-from rtilab.topography.formats import INSTRUMENT_SUFFIXES, READERS
+from rtilab.topography.formats import is_height_file
 from rtilab.topography.pyramid import LEAST_PLACES, count_places, known_levels
 from rtilab.topography.reading import Overrides, Positive, read_height_map
 
 MAX_MAPS = 3000
 _WIDEST_PIXEL_RATIO = 20
 _KEPT_BYTES = 400 << 20
-_SUFFIXES = {*READERS, *INSTRUMENT_SUFFIXES}
 
 
 class SampleOptions(Overrides):
@@ -41,7 +41,7 @@ def find_maps(folder: Path, depth: int = 1) -> list[Path]:
     for path in visible_entries(folder):
         if path.is_dir() and not holds_stack(path):
             found += find_maps(path, depth - 1) if depth else []
-        elif path.is_dir() or path.suffix.lower() in _SUFFIXES:
+        elif path.is_dir() or is_height_file(path):
             found.append(path)
     return found
 
@@ -78,6 +78,8 @@ def _extent(surface: HeightMap, pixel: float | None, form: str) -> list[int]:
 
 def _recipe(pixel: float | None, extents: Array, labels: Array, options: SampleOptions) -> Recipe:
     sides, places = extents[:, :2], extents[:, 2:]
+    for name in ("shortest", "longest"):
+        check_cutoff(name, getattr(options, name), sides.max(0), (pixel or 1,) * 2)
     shortest = options.shortest or 4 * (pixel or 1)
     longest = options.longest or max(sides.min() * (pixel or 1) / 6, 2 * shortest)
     if shortest > longest:
@@ -122,9 +124,7 @@ class Samples:
 
         def read(path: Path) -> HeightMap:
             """Large sets are read again for each pass, so that few are in memory at once."""
-            surface = kept.get(path) or read_height_map(
-                path, pixel_size=options.pixel_size, height_scale=options.height_scale
-            )
+            surface = kept.get(path) or read_height_map(path, **options.overrides())
             if surface.heights.nbytes * len(dataset.paths) < _KEPT_BYTES:
                 kept[path] = surface
             return surface

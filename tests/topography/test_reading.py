@@ -13,7 +13,7 @@ from pytest import approx
 
 from rtilab import RtilabError
 from rtilab.shape.api import compute_heights
-from rtilab.topography import formats
+from rtilab.topography.formats import instruments, standard, stored
 from rtilab.topography.parameters import surface_parameters
 from rtilab.topography.reading import read_height_map
 from tests.builders import rendered_stack
@@ -63,9 +63,9 @@ def test_a_damaged_file_is_read_or_refused_plainly(files, name, share, byte, cut
 
 
 def test_changed_heights_in_an_x3p_are_noticed(files, tmp_path):
-    with zipfile.ZipFile(files / "a.x3p") as source, zipfile.ZipFile(tmp_path / "a.x3p", "w") as stored:
+    with zipfile.ZipFile(files / "a.x3p") as source, zipfile.ZipFile(tmp_path / "a.x3p", "w") as copy:
         for name in source.namelist():
-            stored.writestr(name, source.read(name))
+            copy.writestr(name, source.read(name))
     content = (tmp_path / "a.x3p").read_bytes()
     (tmp_path / "a.x3p").write_bytes(content.replace(np.float64(1e-6).tobytes(), np.float64(7e-6).tobytes()))
     with pytest.raises(RtilabError, match="damaged"):
@@ -90,10 +90,10 @@ def test_what_is_no_height_map_is_refused(tmp_path, values, message):
 
 
 def test_size_limits(files, monkeypatch):
-    monkeypatch.setattr(formats, "MAX_POINTS", 10)
+    monkeypatch.setattr(stored, "MAX_POINTS", 10)
     with pytest.raises(RtilabError, match="the limit is"):
         read_height_map(files / "gis.TIF")
-    monkeypatch.setattr(formats, "MAX_BYTES", 100)
+    monkeypatch.setattr(standard, "MAX_BYTES", 100)
     with pytest.raises(RtilabError, match="unpacks to more"):
         read_height_map(files / "a.x3p")
 
@@ -126,8 +126,8 @@ def test_masked_arrays_have_holes():
     ("name", "shape", "pixel", "sq"),
     [
         ("x3p_quirks/sample-land.x3p", (256, 918), 2.58, None),
-        ("x3p_quirks/csafe-logo.x3p", (419, 741), 0.645, None),
-        ("x3p_quirks/pyramid.x3p", (5, 5), 1e6, None),
+        ("heightmaps_formats/nms-1.nms", (512, 512), 0.3125, 0.71872),
+        ("heightmaps_formats/sur-2.sur", (484, 563), 3.484, 0.017518),
         ("x3p_quirks/testing.x3p", (20, 30), 27_500, None),
         ("heightmaps_formats/sdf-1.sdf", (4, 7), 1, 0.013603),
         ("heightmaps_formats/metropro-1.dat", (480, 640), 1.09825, 0.075288),
@@ -142,19 +142,19 @@ def test_files_from_the_field(data, name, shape, pixel, sq):
     assert found["Sq"] == approx(sq, rel=1e-4) if sq else found["Sq"] > 0
 
 
-def test_the_instrument_reader_turns_a_map_as_ours_do(data):
-    path = data / "surfaces/heightmaps_formats/x3p-2.x3p"
-    ours, theirs = formats.read_x3p(path), formats.read_instrument(path)
-    assert np.allclose(ours.heights, theirs.heights) and ours.pixel_size == approx(theirs.pixel_size)
+@pytest.mark.parametrize(("name", "remedy"), [("pyramid", "pixel_size"), ("csafe-logo", "height_scale")])
+def test_absurd_sizes_from_the_field(data, name, remedy):
+    with pytest.raises(RtilabError, match=remedy):
+        read_height_map(data / f"surfaces/x3p_quirks/{name}.x3p")
 
 
 def test_unknown_formats(tmp_path, monkeypatch):
-    (tmp_path / "a.sur").write_bytes(bytes(range(256)))
+    (tmp_path / "a.opd").write_bytes(bytes(range(256)))
     with pytest.raises(RtilabError, match="damaged"):
-        read_height_map(tmp_path / "a.sur")
-    monkeypatch.setattr(formats, "find_spec", lambda _: None)
+        read_height_map(tmp_path / "a.opd")
+    monkeypatch.setattr(instruments, "find_spec", lambda _: None)
     with pytest.raises(RtilabError, match=r"rtilab\[instruments\]"):
-        read_height_map(tmp_path / "a.sur")
+        read_height_map(tmp_path / "a.opd")
 
 
 def test_a_unit_after_the_pixel_size_and_any_huge_marker_of_holes():

@@ -15,6 +15,10 @@ _SETS = "default, statistics, modes, sa, multiscale-sa, iso, multiscale-iso"
 Folder = Annotated[Path, Argument(metavar="FOLDER", help="A subfolder of height maps for each class.")]
 PixelSize = Annotated[str | None, Option(metavar="UM", help="µm per pixel, or XxY; overrides the file's.")]
 HeightScale = Annotated[str | None, Option(metavar="FACTOR", help="Multiply heights by this to get µm.")]
+Unit = Annotated[
+    str | None, Option("--unit", metavar="UNIT", help="nm, um, mm or m, for files that name none.")
+]
+Channel = Annotated[str | None, Option(metavar="NAME", help="Name or number of the channel (the heights).")]
 Form = Annotated[str | None, Option(metavar="SHAPE", help="Form to remove: none, plane, 2 or 3 (default).")]
 Scales = Annotated[int | None, Option(metavar="N", help="How many cut-offs the paper's features use (6).")]
 Shortest = Annotated[str | None, Option(metavar="UM", help="The shortest of those cut-offs.")]
@@ -28,6 +32,8 @@ def train(
     features: Annotated[str | None, Option(metavar="SET", help=f"One of {_SETS}.")] = None,
     pixel_size: PixelSize = None,
     height_scale: HeightScale = None,
+    unit: Unit = None,
+    channel: Channel = None,
     form: Form = None,
     scales: Scales = None,
     shortest: Shortest = None,
@@ -42,7 +48,8 @@ def train(
     with progress_shown():
         model = train_topography(
             folder, out, features=features, pixel_size=pixel_size, height_scale=height_scale, form=form,
-            scales=scales, shortest=shortest, longest=longest, bits=bits, seed=seed,
+            unit=unit, channel=channel, scales=scales, shortest=shortest, longest=longest, bits=bits,
+            seed=seed,
         )  # fmt: skip
     if json:
         show_json(model.summary())
@@ -58,6 +65,8 @@ def evaluate(
     folds: Annotated[int | None, Option(metavar="N", help="How many folds (5).")] = None,
     pixel_size: PixelSize = None,
     height_scale: HeightScale = None,
+    unit: Unit = None,
+    channel: Channel = None,
     form: Form = None,
     scales: Scales = None,
     shortest: Shortest = None,
@@ -72,7 +81,8 @@ def evaluate(
     with progress_shown():
         result = evaluate_topography(
             folder, out, features=features, folds=folds, pixel_size=pixel_size, height_scale=height_scale,
-            form=form, scales=scales, shortest=shortest, longest=longest, bits=bits, seed=seed,
+            unit=unit, channel=channel, form=form, scales=scales, shortest=shortest, longest=longest,
+            bits=bits, seed=seed,
         )  # fmt: skip
     if json:
         show_json(result.summary())

@@ -1,0 +1,111 @@
+"""Heights as text: a matrix with a line for each row, or a line for each point's x, y and z."""
+
+import io
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+from rtilab.core.errors import RtilabError
+from rtilab.core.files import read_text
+from rtilab.topography.formats.instruments import channels_of, need_surface_topography
+from rtilab.topography.formats.stored import UM_PER, Channel, Stored, check_shape, with_units
+
+MAX_TEXT_BYTES = 256 << 20
+_HOLE = re.compile(r"\b(?:nan|bad|inf)\b", re.IGNORECASE)
+_NUMBERS = re.compile(r"(?=.*(?:\d|nan))(?:[-+\d.,;eE\s]|nan)++")
+# Whatever a legacy encoding made of the micro sign.
+_MICRONS = re.compile(r"(?<![A-Za-z])[^\x00-\x7f\s\uff1a]{1,2}m\b")
+_OFF_GRID = 0.25
+"""The share of a step by which rounding may have moved a point."""
+
+
+def is_text_table(path: Path) -> bool:
+    """Whether the file ends in text with several numbers to a line."""
+    with path.open("rb") as file:
+        encoding = json.detect_encoding(file.read(4))
+        file.seek(max(path.stat().st_size - 4096, 0) // 4 * 4)
+        tail = file.read().decode(encoding, "replace")
+    return not re.search(r"[\0-\x08]", tail) and bool(re.search(r'(?i)(?:\d|nan|bad)"?[ \t,;]', tail))
+
+
+def _tidied(path: Path) -> list[tuple[bool, str]]:
+    """Each line, and whether it holds numbers. Those get decimal points, spaces between, and nan for gaps."""
+    text = _HOLE.sub("nan", read_text(path, MAX_TEXT_BYTES).replace('"', "").replace("−", "-"))
+    lines = [(bool(_NUMBERS.fullmatch(line)), line) for line in text.splitlines()]
+    if not (rows := [line for is_numbers, line in lines if is_numbers]):
+        raise RtilabError(f"{path} holds no lines of numbers")
+    last = rows[-1].strip(" ")
+    is_spaced = re.search(r"[\dn] +[-+\d.n]", last)
+    separator = ";" if ";" in last else "\t" if "\t" in last else None if is_spaced else ","
+    padding = min(len(row) - len(row.rstrip(f"{separator or ''} ")) for row in rows)
+    tidied, width = [], len(last[: len(last) - padding].split(separator))
+    for number, (is_numbers, line) in enumerate(lines, 1):
+        line = line if separator == "," else re.sub(r"(?<=\d),(?=\d)", ".", line)
+        cells = line[: len(line) - padding].split(separator)
+        if is_numbers:
+            tidied.append((True, " ".join(cell.strip() or "nan" for cell in cells)))
+        elif len(cells) == width and 2 * sum(bool(_NUMBERS.fullmatch(cell)) for cell in cells) > width:
+            raise RtilabError(f"{path}: line {number} has a value that is not a number")
+        elif line := line.strip(" \t,;"):
+            tidied.append((False, _MICRONS.sub("µm", line)))
+    return tidied
+
+
+def read_table(path: Path) -> Stored | list[Channel]:
+    lines = _tidied(path)
+    rows = [line for is_numbers, line in lines if is_numbers]
+    if len(rows) < 2 or len(rows[-1].split()) < 3:
+        raise RtilabError(f"{path} holds a profile, not one grid of heights")
+    if len(rows[-1].split()) == 3:
+        return _from_points(path, np.loadtxt(rows, ndmin=2), [line for is_row, line in lines if not is_row])
+    for edge, inner in (np.loadtxt(rows[:2], ndmin=2), np.loadtxt(rows, usecols=(0, 1), ndmin=2).T):
+        if _counts_up(edge[1:]) and not _counts_up(inner[1:]):
+            raise RtilabError(f"{path}: the first row or column holds positions; save the heights alone")
+    need_surface_topography(path)
+    from SurfaceTopography.IO import AscReader
+
+    text = "\n".join(line for _, line in lines)
+    return channels_of(AscReader(io.StringIO(text)), path, text[:512].encode())
+
+
+def _counts_up(values: Array) -> bool:
+    steps = np.diff(values)
+    return len(steps) > 2 and steps[0] > 0 and np.allclose(steps, steps[0], rtol=1e-3, atol=0)
+
+
+def _grid_axis(path: Path, positions: Array) -> tuple[Array, float]:
+    """Each point's index, and the step."""
+    offsets = positions - positions.min()
+    gaps = np.diff(np.unique(offsets))
+    if len(gaps) and np.isfinite(gaps).all():
+        step = offsets.max() / np.rint(gaps / np.median(gaps)).sum()
+        indices = np.rint(offsets / step)
+        if abs(offsets / step - indices).max() < _OFF_GRID:
+            return indices.astype(np.intp), float(step)
+    raise RtilabError(f"{path} holds a profile or scattered points, not one grid of heights")
+
+
+def _from_points(path: Path, points: Array, header: list[str]) -> Stored:
+    (columns, across), (rows, down) = (_grid_axis(path, points[:, axis]) for axis in (0, 1))
+    check_shape(path, shape := (int(rows.max()) + 1, int(columns.max()) + 1))
+    if len(np.unique(rows * shape[1] + columns)) < len(points) or len(points) < 2 * max(shape):
+        raise RtilabError(f"{path} holds a profile, or scattered or repeated points, not one grid of heights")
+    heights = np.full(shape, np.nan)
+    heights[rows, columns] = points[:, 2]
+    commented = [
+        unit for line in header for unit in re.findall(r"^#.*[:\uff1a]\s*(\S+)$", line) if unit in UM_PER
+    ]
+    titled = [unit for unit in re.findall(r"[\[(/_]\s*(\w+)", "".join(header[-1:])) if unit in UM_PER]
+    # Gwyddion's y runs down. Without its header, it is known by giving the pixels' centres from a corner.
+    if not (len(commented) == 2 or np.allclose(points[0, :2], (across / 2, down / 2), rtol=0.01, atol=0)):
+        heights = heights[::-1]
+    if len(titled) == 3:
+        return with_units(
+            heights, (across, down * UM_PER[titled[1]] / UM_PER[titled[0]]), titled[0], titled[2]
+        )
+    if len(commented) == 2:
+        return with_units(heights, (across, down), *commented)
+    return Stored(heights, has_unit=False, bare_steps=(across, down))
