@@ -17,6 +17,8 @@ from .acquire.setup.exposure import auto_expose as auto_expose
 from .acquire.setup.new_rig import init_rig as init_rig
 from .batch.api import run_batch as run_batch
 from .batch.result import Batch as Batch
+from .condition.cracks import Cracks as Cracks
+from .condition.cracks import find_cracks as find_cracks
 from .core.analysis import Result as Result
 from .core.errors import RtilabError as RtilabError
 from .core.progress import reporting as reporting

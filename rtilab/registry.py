@@ -12,6 +12,7 @@ ANALYSES = {
     "normals": ("shape.api:NORMALS", "Find which way each pixel faces, with its albedo and uncertainty."),
     "height": ("shape.api:HEIGHT", "Integrate the normals into a height map, as .tif or .x3p."),
     "export": ("relight.export:EXPORT", "Make a relightable image: a web folder, .rti or .ptm."),
+    "cracks": ("condition.cracks:CRACKS", "Find cracks, pits and lifted flakes in the relief."),
     "report": ("report.api:REPORT", "Write one web page, with a movable light, the classes and the record."),
     "verify": ("stack.verify:VERIFY", "Check that a capture is complete and that every checksum holds."),
     "topo params": ("topography.parameters:PARAMETERS", "Measure the ISO 25178 parameters of a height map."),

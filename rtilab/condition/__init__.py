@@ -1,0 +1,1 @@
+"""The state of an object: its cracks, and what changed between visits."""
