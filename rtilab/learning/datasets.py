@@ -14,6 +14,8 @@ from rtilab.core.files import PathLike
 from rtilab.stack.opening import MANIFEST, light_lists_in
 
 MAX_CLASSES = 255
+UNKNOWN = "unknown"
+"""A classifier's answer for what is like none of its classes."""
 # What archivers, file servers and operating systems leave among people's files.
 _LITTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information", "lost+found"}
 

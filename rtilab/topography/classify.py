@@ -1,4 +1,4 @@
-"""Name the finish of height maps."""
+"""Name the class of height maps: their finish, or the tool that marked them."""
 
 import os
 from collections.abc import Iterable
@@ -16,14 +16,14 @@ from rtilab.core.files import PathLike, write_csv, write_json
 from rtilab.core.outputs import check_folder, filling
 from rtilab.core.threads import thread_map
 from rtilab.core.version import VERSION
-from rtilab.learning.datasets import holds_stack
+from rtilab.learning.datasets import UNKNOWN, holds_stack
 from rtilab.shape.heights import HeightMap
 from rtilab.stack.stack import Stack
 from rtilab.topography.features import Features
 from rtilab.topography.form import remove_form
 from rtilab.topography.model import TopographyModel
 from rtilab.topography.reading import Overrides, Source, read_height_map
-from rtilab.topography.samples import find_maps
+from rtilab.topography.samples import find_maps, notes_by_map
 from rtilab.topography.svm import winners
 
 KIND = "topo classify"
@@ -36,7 +36,10 @@ class ClassifyOptions(Overrides):
 @dataclass(frozen=True)
 class Classification(Result):
     results: list[dict[str, Any]]
-    """For each map: `input`, `class`, `runner_up`, the `margin` between them, and `map` (size and range)."""
+    """For each map: `input`, `class`, `runner_up`, the `margin` between them, and `map` (size and range).
+
+    The class is "unknown" if the model matches marks and finds none.
+    """
     options: dict[str, Any]
     notes: list[str]
     first: HeightMap
@@ -93,9 +96,9 @@ def classify_topography(
     out: PathLike | None = None,
     **options: Any,
 ) -> Classification:
-    """Name the finish of each height map, or of each map in a folder. `out` is a folder for the results.
+    """Name the class of each height map, or of each map in a folder. `out` is a folder for the results.
 
-    Options: `pixel_size` and `height_scale`, as for `read_height_map`.
+    Options: `pixel_size`, `height_scale`, `unit` and `channel`, as for `read_height_map`.
     """
     given = dict(validated(Overrides, options))
     trained = model if isinstance(model, TopographyModel) else TopographyModel.load(model)
@@ -112,16 +115,16 @@ def classify_topography(
 
     measured = thread_map(measure, range(len(sources)), "Measuring")
     results, names = [], trained.header.classes
-    for (facts, *_), outcome in zip(measured, trained.judge([each[2] for each in measured]), strict=True):
+    found, outcomes = trained.judge([each[2] for each in measured])
+    for (facts, *_), answer, outcome in zip(measured, found, outcomes, strict=True):
         best = int(winners(outcome))
         rival = int(np.argmin(np.where(np.arange(len(names)) == best, np.inf, outcome[best])))
-        verdict = {
-            "class": names[best],
-            "runner_up": names[rival],
-            "margin": round(float(outcome[best, rival]), 4),
-        }
+        verdict = {"class": UNKNOWN, "runner_up": names[best], "margin": 0.0}
+        if answer >= 0:
+            margin = round(float(outcome[best, rival]), 4)
+            verdict = {"class": names[best], "runner_up": names[rival], "margin": margin}
         results.append({"input": facts["file"], **verdict, "map": facts})
-    notes = [f"{facts['file']}: {note}" for facts, own, _ in measured for note in own]
+    notes = trained.notes + notes_by_map({facts["file"]: own for facts, own, _ in measured})
     result = Classification(results, given | {"model": trained.summary()}, notes, first, files)
     if out is not None:
         result.save(out)

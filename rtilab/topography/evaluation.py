@@ -11,22 +11,29 @@ from sklearn.feature_selection import f_classif
 
 from rtilab.core.arrays import Array
 from rtilab.core.documents import validated
+from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike, write_csv, write_json
 from rtilab.core.outputs import check_folder, filling
 from rtilab.core.progress import track
 from rtilab.core.threads import serial_blas
 from rtilab.core.version import VERSION
+from rtilab.learning.datasets import UNKNOWN
 from rtilab.learning.scores import Confusion
 from rtilab.learning.splits import stratified_folds
-from rtilab.topography.feature_sets import FEATURE_SETS
+from rtilab.topography.feature_sets import DEFAULT, FEATURE_SETS, WITHOUT_MARKS
 from rtilab.topography.filters import FILTERS
-from rtilab.topography.model import SetName
+from rtilab.topography.model import BY_MARKS, SetName
 from rtilab.topography.samples import SampleOptions, Samples
-from rtilab.topography.svm import MACHINES, choose, duels, held_out, winners
+from rtilab.topography.svm import MACHINES, answers, choose, duels, held_out
 
 RETRIEVED = 5
 _Folds = list[tuple[Array, Array]]
 KIND = "topo evaluate"
+QUESTIONS = {
+    "accuracy": "How often is another specimen named rightly, if it is scanned at the same place as these?",
+    "new_place_accuracy": "How often is it named rightly at another place? Trained on one half of the maps, "
+    "tested on the other half of other specimens.",
+}
 _SCALE_FILES = ("scales.csv", "accuracy-by-scale.png", "compression-by-scale.png")
 
 
@@ -42,18 +49,37 @@ class EvaluationOptions(SampleOptions):
 @dataclass(frozen=True)
 class Outcome:
     predicted: Array
+    """Each map's class, or -1 for unknown."""
     chosen: list[str]
     """What each fold settled on."""
+    matches_marks: bool = False
 
 
 def _cross_validate(name: str, samples: Samples, folds: _Folds, seed: int) -> Outcome:
     feature_set, labels = FEATURE_SETS[name], samples.dataset.labels
-    views, outcome = feature_set.views(samples.features, samples.recipe), Outcome(np.empty_like(labels), [])
+    views = feature_set.views(samples.features, samples.recipe)
+    predicted, chosen, matches_marks = np.empty_like(labels), [], False
     for train, test in track(folds, f"Testing {name}", len(folds)):
         view, machine = choose(views, labels, samples.specimens, train, seed, ranked=feature_set.ranked)
-        outcome.predicted[test] = winners(duels(view, [machine], labels, train, test))[0]
-        outcome.chosen.append(f"{view.name}; {machine.kernel}, C {machine.c:g}, gamma {machine.gamma:g}")
-    return outcome
+        predicted[test] = answers(view, duels(view, [machine], labels, train, test)[0], labels, train, test)
+        chosen.append(f"{view.name}; {machine.kernel}, C {machine.c:g}, gamma {machine.gamma:g}")
+        matches_marks |= view.likeness is not None
+    return Outcome(predicted, chosen, matches_marks)
+
+
+def _at_a_new_place(samples: Samples, folds: _Folds, options: EvaluationOptions) -> float | None:
+    """The first set's accuracy from one half of the maps to the other, both ways; None if they are too small.
+
+    Marks are left out: if specimens lie turned, they would find the same patch in the other half.
+    """
+    name = WITHOUT_MARKS if options.features[0] == DEFAULT else options.features[0]
+    try:
+        halves, count = samples.halved(options, FEATURE_SETS[name].needs), len(samples.maps)
+    except RtilabError:
+        return None
+    across = [(train + start, test + count - start) for train, test in folds for start in (0, count)]
+    predicted = _cross_validate(name, halves, across, options.seed).predicted
+    return float(np.mean(predicted == halves.dataset.labels))
 
 
 def _retrieve(samples: Samples, folds: _Folds) -> tuple[Outcome, float]:
@@ -94,13 +120,29 @@ class Evaluation:
     outcomes: dict[str, Outcome]
     scales: list[dict[str, Any]]
     retrieval_precision: float | None
+    new_place_accuracy: float | None
 
     def confusion(self, name: str | None = None) -> Confusion:
-        """Of one feature set; by default the first."""
-        dataset = self.samples.dataset
-        return Confusion.of(
-            dataset.classes, dataset.labels, self.outcomes[name or self.options.features[0]].predicted
-        )
+        """Of one feature set; by default the first. Maps left unknown make a last class."""
+        dataset, predicted = self.samples.dataset, self.outcomes[name or self.options.features[0]].predicted
+        classes = (*dataset.classes, UNKNOWN) if predicted.min() < 0 else dataset.classes
+        return Confusion.of(classes, dataset.labels, predicted % len(classes))
+
+    @property
+    def chance(self) -> float:
+        return float(np.bincount(self.samples.dataset.labels).max() / len(self.samples.maps))
+
+    @property
+    def notes(self) -> list[str]:
+        by_marks = [BY_MARKS] if self.outcomes[self.options.features[0]].matches_marks else []
+        small = ["half a map is too small or sparse to score at a new place"]
+        return self.samples.notes + by_marks + (small if self.new_place_accuracy is None else [])
+
+    def answered(self) -> list[str]:
+        """The two scores, each with the question that it answers."""
+        scores = {key: getattr(self, key) for key in QUESTIONS}
+        lines = [f"{key} {score:.0%}: {QUESTIONS[key]}" for key, score in scores.items() if score is not None]
+        return [*lines, f"Guessing would score {self.chance:.0%}."]
 
     @property
     def accuracy(self) -> float:
@@ -120,14 +162,18 @@ class Evaluation:
         dataset, predicted = self.samples.dataset, self.outcomes[self.options.features[0]].predicted
         return {
             "accuracy": self.accuracy,
-            "chance": float(np.bincount(dataset.labels).max() / len(dataset.labels)),
+            "new_place_accuracy": self.new_place_accuracy,
+            "questions": QUESTIONS,
+            "chance": self.chance,
+            "matches_marks": self.outcomes[self.options.features[0]].matches_marks,
+            "notes": self.notes,
             "feature_sets": {name: self.confusion(name).accuracy for name in self.outcomes},
             "chosen": {name: outcome.chosen for name, outcome in self.outcomes.items()},
             "retrieval_precision": self.retrieval_precision,
             "scales": self.scales,
             "confusion": self.confusion().summary(),
             "maps": [
-                facts | {"class": dataset.classes[truth], "taken_for": dataset.classes[guess]}
+                facts | {"class": dataset.classes[truth], "taken_for": (*dataset.classes, UNKNOWN)[guess]}
                 for facts, truth, guess in zip(self.samples.maps, dataset.labels, predicted, strict=True)
             ],
             "recipe": self.samples.recipe.model_dump(mode="json"),
@@ -168,7 +214,8 @@ class Evaluation:
 def evaluate_topography(folder: PathLike, out: PathLike | None = None, **choices: Any) -> Evaluation:
     """Cross-validate by specimen on a folder with a subfolder for each class; write into `out` if given.
 
-    `choices`: features (a list; the first gives `accuracy`), folds, and those of `train_topography`.
+    `choices`: features (a list; the first gives `accuracy` and `new_place_accuracy`), folds, and those of
+    `train_topography`.
     """
     options = validated(EvaluationOptions, choices)
     if out is not None:
@@ -182,10 +229,11 @@ def evaluate_topography(folder: PathLike, out: PathLike | None = None, **choices
     # One thread is quicker on matrices this small, and its sums do not depend on the machine's cores.
     with serial_blas:
         outcomes = {name: _cross_validate(name, samples, folds, options.seed) for name in options.features}
+        elsewhere = _at_a_new_place(samples, folds, options)
         if has_modes:
             scales = _by_scale(samples, folds)
             outcomes["retrieval"], precision = _retrieve(samples, folds)
-    result = Evaluation(samples, options, outcomes, scales, precision)
+    result = Evaluation(samples, options, outcomes, scales, precision, elsewhere)
     if out is not None:
         result.save(out)
     return result

@@ -12,8 +12,6 @@ from rtilab.topography.pyramid import DIRECTED
 from rtilab.topography.svm import View
 
 DEFAULT, WITHOUT_MARKS = "default", "statistics"
-# A pattern that two specimens share outweighs any difference in their statistics.
-_MARKS_WEIGHT = 2
 
 
 @dataclass(frozen=True)
@@ -41,8 +39,8 @@ def _statistics(features: Features, _: Recipe) -> list[View]:
 
 def _statistics_and_marks(features: Features, recipe: Recipe) -> list[View]:
     views = _statistics(features, recipe)
-    shared = _MARKS_WEIGHT * likeness(features["marks"])
-    return [*views, View("statistics and marks", views[0].values, "discriminant", added=shared)]
+    alike = likeness(features["marks"])
+    return [*views, View("statistics and marks", views[0].values, "discriminant", likeness=alike)]
 
 
 def _modes(features: Features, recipe: Recipe) -> list[View]:

@@ -18,6 +18,8 @@ _LEAST_SIDE = 140
 _CHANCE_IN_MEDIANS = 8
 _CERTAIN = 0.2
 """This much correlation beyond chance leaves no doubt."""
+_MATCH = 0.25
+"""The likeness from which two maps count as showing one pattern."""
 
 
 def fingerprint(heights: Array, side: int) -> Array:
@@ -49,3 +51,16 @@ def likeness(prints: Array) -> Array:
         by_turn = fft.irfft((some.transpose(1, 0, 2) @ others).transpose(1, 2, 0), ANGLES)
         rows.append(by_turn.max(2) - _CHANCE_IN_MEDIANS * np.sort(np.abs(by_turn))[..., ANGLES // 2])
     return np.asarray(np.concatenate(rows) / _CERTAIN).clip(0, 1)
+
+
+def marked_classes(alike: Array, labels: Array, specimens: Array) -> Array:
+    """For each class, whether most of its maps match another specimen of it. `alike` is their likeness."""
+    has_twin = ((alike > _MATCH) & (labels[:, None] == labels) & (specimens[:, None] != specimens)).any(1)
+    return np.asarray(2 * np.bincount(labels, has_twin) > np.bincount(labels))
+
+
+def lacks_marks(alike: Array, labels: Array, train: Array, test: Array, answers: Array) -> Array:
+    """Which test maps were given a class that is known by its marks, without showing those marks."""
+    is_marked = marked_classes(alike[np.ix_(train, train)], labels[train], train)
+    matches = (alike[np.ix_(test, train)] > _MATCH) & (answers[:, None] == labels[train])
+    return np.asarray(is_marked[answers] & ~matches.any(1))

@@ -1,4 +1,4 @@
-"""Train a classifier of finishes, and store it."""
+"""Train a classifier of height maps, and store it."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -20,9 +20,13 @@ from rtilab.topography.feature_sets import DEFAULT, FEATURE_SETS, WITHOUT_MARKS
 from rtilab.topography.features import Features, Recipe, describe
 from rtilab.topography.pyramid import known_levels
 from rtilab.topography.samples import MAX_MAPS, SampleOptions, Samples
-from rtilab.topography.svm import Machine, choose, duels
+from rtilab.topography.svm import Machine, answers, choose, duels
 
-KIND = "topography"
+KIND, FORMAT = "topography", 2
+BY_MARKS = (
+    "this model matches marks: it knows the same patch of the same tool on another part, and not a finish. "
+    "A map of any other place is unknown to it"
+)
 SetName = Annotated[str, one_of(*FEATURE_SETS)]
 
 
@@ -47,15 +51,18 @@ class TopographyModel:
     header: ModelHeader
     labels: Array
     features: Features
+    reading_notes: tuple[str, ...] = ()
+    """About the training files. They are not stored."""
 
     def save(self, path: PathLike) -> None:
         arrays = {name: np.nan_to_num(values) for name, values in self.features.items()}
         arrays |= {f"{name}-known": np.isfinite(values) for name, values in self.features.items()}
-        write_model(path, KIND, self.header, arrays | {"labels": self.labels})
+        write_model(path, KIND, self.header, arrays | {"labels": self.labels}, FORMAT)
 
     @classmethod
     def load(cls, path: PathLike) -> "TopographyModel":
-        file = read_model(path, KIND, ModelHeader)
+        # Format 1 merely lacks the options `unit` and `channel`.
+        file = read_model(path, KIND, ModelHeader, ModelHeader)
         count = len(file.header.classes)
         labels = file.indices("labels", (None,), count)
         if len(np.unique(labels)) < count or len(labels) > MAX_MAPS:
@@ -66,8 +73,17 @@ class TopographyModel:
             features[name] = np.where(known, file.array(name, known.shape), np.nan)
         return cls(file.header, labels.astype(np.intp), features)
 
+    @property
+    def matches_marks(self) -> bool:
+        return "marks" in self.features
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.reading_notes, *[BY_MARKS] * self.matches_marks]
+
     def summary(self) -> dict[str, Any]:
-        return self.header.model_dump(mode="json") | {"format": 1, "rtilab": VERSION}
+        record = {"matches_marks": self.matches_marks, "notes": self.notes, "format": 1, "rtilab": VERSION}
+        return self.header.model_dump(mode="json") | record
 
     def describe(self, surface: HeightMap) -> Features:
         found = describe(surface, self.header.recipe, self.features.keys())
@@ -79,19 +95,22 @@ class TopographyModel:
                 )
         return found
 
-    def judge(self, described: list[Features]) -> Array:
-        """Maps × class × rival class. Each map's result is the same whatever others come with it."""
+    def judge(self, described: list[Features]) -> tuple[Array, Array]:
+        """Each map's class, or -1 for unknown; and the duels, as maps × class × rival class.
+
+        A map's result is the same whatever others come with it.
+        """
         count = len(self.header.classes)
-        results = np.empty((len(described), count, count))
+        found, results = np.empty(len(described), np.intp), np.empty((len(described), count, count))
         gaps = [b"".join(np.isnan(values).tobytes() for values in each.values()) for each in described]
         with serial_blas:
             for gap in set(gaps):
                 alike = np.flatnonzero([each == gap for each in gaps])
                 for batch in np.array_split(alike, 1 + len(alike) // 500):
-                    results[batch] = self._judge_alike([described[index] for index in batch])
-        return results
+                    found[batch], results[batch] = self._judge_alike([described[index] for index in batch])
+        return found, results
 
-    def _judge_alike(self, described: list[Features]) -> Array:
+    def _judge_alike(self, described: list[Features]) -> tuple[Array, Array]:
         header = self.header
         joined = {
             name: np.concatenate([values, [each[name] for each in described]])
@@ -101,13 +120,14 @@ class TopographyModel:
         if header.view not in views:
             raise RtilabError(f"the model is damaged: it has no view '{header.view}'")
         train, test = np.split(np.arange(len(self.labels) + len(described)), [len(self.labels)])
-        return duels(views[header.view], [header.machine], self.labels, train, test).squeeze(0)
+        results = duels(views[header.view], [header.machine], self.labels, train, test)[0]
+        return answers(views[header.view], results, self.labels, train, test), results
 
 
 def train_topography(folder: PathLike, out: PathLike | None = None, **choices: Any) -> TopographyModel:
     """Learn the classes of a folder with a subfolder of height maps for each, and save to `out` if given.
 
-    `choices`: features, pixel_size, height_scale, form, scales, shortest, longest, bits, seed.
+    `choices`: features, pixel_size, height_scale, unit, channel, form, scales, shortest, longest, bits, seed.
     """
     options = validated(TrainingOptions, choices)
     if out is not None:
@@ -120,14 +140,13 @@ def train_topography(folder: PathLike, out: PathLike | None = None, **choices: A
         view, machine = choose(
             views, labels, samples.specimens, np.arange(len(labels)), options.seed, ranked=chosen.ranked
         )
-    kept = WITHOUT_MARKS if options.features == DEFAULT and view.added is None else options.features
+    kept = WITHOUT_MARKS if options.features == DEFAULT and view.likeness is None else options.features
     header = ModelHeader(
         classes=samples.dataset.classes, trained_on=str(samples), options=options, recipe=samples.recipe,
         feature_set=kept, view=view.name, machine=machine,
     )  # fmt: skip
-    model = TopographyModel(
-        header, labels, {name: samples.features[name] for name in FEATURE_SETS[kept].needs}
-    )
+    features = {name: samples.features[name] for name in FEATURE_SETS[kept].needs}
+    model = TopographyModel(header, labels, features, tuple(samples.notes))
     if out is not None:
         model.save(out)
     return model

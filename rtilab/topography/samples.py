@@ -1,7 +1,7 @@
 """Labelled height maps: a subfolder for each class, and in it a file or a folder for each specimen."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -44,6 +44,14 @@ def find_maps(folder: Path, depth: int = 1) -> list[Path]:
         elif path.is_dir() or is_height_file(path):
             found.append(path)
     return found
+
+
+def notes_by_map(notes: Mapping[str, Sequence[str]]) -> list[str]:
+    """Each note once, after the maps that it is about."""
+    return [
+        f"{some([name for name, own in notes.items() if note in own], 3)}: {note}"
+        for note in dict.fromkeys(note for own in notes.values() for note in own)
+    ]
 
 
 def _specimen(path: Path, root: Path) -> str:
@@ -96,6 +104,30 @@ def _recipe(pixel: float | None, extents: Array, labels: Array, options: SampleO
     )
 
 
+def _described(
+    read: Callable[[int], HeightMap],
+    labels: Array,
+    pixel: float | None,
+    options: SampleOptions,
+    wanted: Collection[str],
+) -> tuple[Recipe, Features]:
+    indices = range(len(labels))
+    extents = thread_map(lambda index: _extent(read(index), pixel, options.form), indices, "Comparing areas")
+    recipe = _recipe(pixel, np.array(extents), labels, options)
+    described = thread_map(lambda index: describe(read(index), recipe, wanted), indices, "Measuring")
+    features = {name: np.array([each[name] for each in described]) for name in wanted}
+    if "pyramid" in wanted and not known_levels(features["pyramid"]).any():
+        raise RtilabError("the maps have no scale in common; leave out the smallest or sparsest")
+    return recipe, features
+
+
+def _half(surface: HeightMap, side: int) -> HeightMap:
+    """The first or second half of the measured area, cut across its longer side unless it is about square."""
+    rows, columns = (np.flatnonzero(~np.isnan(surface.heights).all(axis)) for axis in (1, 0))
+    axis, span = (0, rows) if len(rows) > 1.5 * len(columns) else (1, columns)
+    return replace(surface, heights=np.split(surface.heights, [(span[0] + span[-1] + 1) // 2], axis)[side])
+
+
 @dataclass(frozen=True)
 class Samples:
     dataset: Dataset
@@ -104,6 +136,8 @@ class Samples:
     """Each map's size and height range."""
     recipe: Recipe
     features: Features
+    notes: list[str]
+    surface: Callable[[int], HeightMap]
 
     @classmethod
     def read(cls, folder: PathLike, options: SampleOptions, wanted: Collection[str], least: int) -> "Samples":
@@ -120,27 +154,31 @@ class Samples:
                 "the maps in one subfolder of a class count as one specimen"
             )
 
-        kept: dict[Path, HeightMap] = {}
+        kept: dict[int, HeightMap] = {}
 
-        def read(path: Path) -> HeightMap:
+        def read(index: int) -> HeightMap:
             """Large sets are read again for each pass, so that few are in memory at once."""
-            surface = kept.get(path) or read_height_map(path, **options.overrides())
+            surface = kept.get(index) or read_height_map(dataset.paths[index], **options.overrides())
+            notes[surface.name] = surface.notes
             if surface.heights.nbytes * len(dataset.paths) < _KEPT_BYTES:
-                kept[path] = surface
+                kept[index] = surface
             return surface
 
-        paths = dataset.paths
-        maps = thread_map(lambda path: read(path).extent(), paths, "Reading")
-        pixel = _common_pixel(maps, options)
-        extents = thread_map(lambda path: _extent(read(path), pixel, options.form), paths, "Comparing areas")
-        recipe = _recipe(pixel, np.array(extents), dataset.labels, options)
-        described = thread_map(lambda path: describe(read(path), recipe, wanted), paths, "Measuring")
-        features = {name: np.array([each[name] for each in described]) for name in wanted}
-        if "pyramid" in wanted and not known_levels(features["pyramid"]).any():
-            raise RtilabError(
-                f"{folder}: the maps have no scale in common; leave out the smallest or sparsest"
-            )
-        return cls(dataset, specimens, maps, recipe, features)
+        notes: dict[str, Sequence[str]] = dict.fromkeys(map(str, dataset.paths), ())
+        maps = thread_map(lambda index: read(index).extent(), range(len(dataset.paths)), "Reading")
+        recipe, features = _described(read, dataset.labels, _common_pixel(maps, options), options, wanted)
+        return cls(dataset, specimens, maps, recipe, features, notes_by_map(notes), read)
+
+    def halved(self, options: SampleOptions, wanted: Collection[str]) -> "Samples":
+        """The first half of every map, followed by the second half of every map."""
+        count, labels = len(self.maps), np.tile(self.dataset.labels, 2)
+
+        def read(index: int) -> HeightMap:
+            return _half(self.surface(index % count), index // count)
+
+        recipe, features = _described(read, labels, self.recipe.pixel_size, options, wanted)
+        dataset = Dataset(self.dataset.classes, self.dataset.paths * 2, labels)
+        return Samples(dataset, np.tile(self.specimens, 2), self.maps * 2, recipe, features, self.notes, read)
 
     def __str__(self) -> str:
         def span(values: list[float]) -> str:

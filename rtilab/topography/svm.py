@@ -12,8 +12,11 @@ from sklearn.svm import SVC
 from rtilab.core.arrays import Array
 from rtilab.core.documents import Document
 from rtilab.learning.splits import stratified_folds
+from rtilab.topography.marks import lacks_marks, marked_classes
 
 INNER_FOLDS = 4
+# A pattern that two specimens share outweighs any difference in their statistics.
+_MARKS_WEIGHT = 2
 
 
 class Machine(Document):
@@ -46,8 +49,8 @@ class View:
     values: Array
     scaling: Literal["together", "standard", "discriminant"] = "standard"
     shrinkage: float = 0.4
-    added: Array | None = None
-    """Added to the kernel: samples × samples."""
+    likeness: Array | None = None
+    """Of their marks, samples × samples. It is added to the kernel."""
 
     def embedded(self, train: Array, labels: Array) -> Array:
         values = self.values[:, np.isfinite(self.values).all(0)]
@@ -89,8 +92,8 @@ def duels(view: View, machines: Sequence[Machine], labels: Array, train: Array, 
     rows = np.concatenate([train, test])
     for result, machine in zip(results, machines if len(present) > 1 else (), strict=False):
         gram = machine.gram(points[rows], points[train])
-        if view.added is not None:
-            gram = gram + view.added[np.ix_(rows, train)]
+        if view.likeness is not None:
+            gram = gram + _MARKS_WEIGHT * view.likeness[np.ix_(rows, train)]
         weights = dict(enumerate(len(train) / len(present) / np.maximum(np.bincount(labels[train]), 1)))
         # On a few dozen samples scikit-learn's checks take longer than the fit.
         with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
@@ -107,6 +110,14 @@ def winners(results: Array) -> Array:
     """The class that wins the most duels; the sum of its decision values breaks a tie."""
     total = results.sum(-1)
     return np.argmax((results > 0).sum(-1) + total / (3 * (1 + np.abs(total))), axis=-1)  # type: ignore[no-any-return]
+
+
+def answers(view: View, results: Array, labels: Array, train: Array, test: Array) -> Array:
+    """The winner of each test sample's duels; -1 if that class is known by marks that the sample lacks."""
+    found = winners(results)
+    if view.likeness is None:
+        return found
+    return np.where(lacks_marks(view.likeness, labels, train, test, found), -1, found)
 
 
 def held_out(
@@ -129,6 +140,14 @@ def choose(
     """The view, then the machine, by cross-validation within `train`. `ranked`: earlier views are safer."""
     inner = stratified_folds(labels[train], INNER_FOLDS, seed, specimens[train])
     folds = [(train[fitted], train[tested]) for fitted, tested in inner]
+    # Where every class is one patch of one tool, statistics would recognise the patch too, but not say so.
+    by_marks = [
+        view
+        for view in views
+        if view.likeness is not None
+        and marked_classes(view.likeness[np.ix_(train, train)], labels[train], specimens[train]).all()
+    ]
+    views = by_marks or views
     scores = np.zeros(len(views))
     for index, view in enumerate(views):
         scores[index] = held_out(view, MACHINES[:1], labels, folds)[0]

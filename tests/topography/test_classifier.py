@@ -64,6 +64,7 @@ def test_real_breech_faces(data, tmp_path):
     folder = write_maps(tmp_path, dict(weller(data)))
     scores = evaluate_topography(folder, pixel_size=6.25, features="default,statistics").summary()
     assert scores["accuracy"] >= 0.95 and scores["feature_sets"]["statistics"] >= 0.8
+    assert scores["matches_marks"] and scores["new_place_accuracy"] < 0.3
 
 
 def test_the_breech_faces_outlines_alone_score_as_chance(data, tmp_path):
@@ -111,13 +112,17 @@ def test_a_model_tells_dies_of_one_finish_apart(tmp_path):
 
     maps = {f"{name}/{number}": struck(die) for name, die in dies.items() for number in range(4)}
     assert train_topography(write_maps(tmp_path, maps), tmp_path / "m").header.view == "statistics and marks"
-    assert classes(classify_topography(map(struck, dies.values()), tmp_path / "m")) == list(dies)
+    found = classify_topography(
+        map(struck, [*dies.values(), noise(random, (160, 160), (1,))]), tmp_path / "m"
+    )
+    assert classes(found) == [*dies, "unknown"] and "matches marks" in found.notes[0]
 
 
 def test_evaluate_compares_every_set_and_plots(cli, samples, tmp_path):
     status, out, _ = cli("topo", "evaluate", samples, "--json", "--scales", 3, "--folds", 3, "-o", tmp_path)
     summary = json.loads(out)
     assert status == 0 and summary["accuracy"] == summary["feature_sets"]["default"] == 1
+    assert summary["new_place_accuracy"] > 0.9 and not summary["matches_marks"]
     assert list(summary["feature_sets"]) == [*FEATURE_SETS, "retrieval"]
     assert summary["feature_sets"]["multiscale-iso"] > 0.8
     assert len(summary["scales"]) == 9 and max(row["compressed_size_f"] for row in summary["scales"]) > 5
@@ -125,6 +130,7 @@ def test_evaluate_compares_every_set_and_plots(cli, samples, tmp_path):
     assert len(list(tmp_path.glob("*.png"))) == 4
     status, out, _ = cli("topo", "evaluate", samples, "--features", "Default", "-o", tmp_path)
     assert "15 maps of 15 specimens in 3 classes: 96 × 96 pixels of 1 µm" in out
+    assert "at the same place" in out and "at another place" in out
     assert len(list(tmp_path.glob("*.png"))) == 2
 
 
@@ -135,17 +141,17 @@ def test_no_choice_sees_a_test_specimen(tmp_path, monkeypatch):
     real, inner, outer = svm.duels, [], []
 
     def watched(log):
-        return lambda *given: log.append([set(rows // 2) for rows in given[-2:]]) or real(*given)
+        return lambda *given: log.append([set(rows % 24 // 2) for rows in given[-2:]]) or real(*given)
 
     monkeypatch.setattr(svm, "duels", watched(inner))
     monkeypatch.setattr(evaluation, "duels", lambda *given: check(*given) or watched(outer)(*given))
 
     def check(*given):
-        assert inner and all(not a & b and a | b == set(given[-2] // 2) for a, b in inner)
+        assert inner and all(not a & b and a | b == set(given[-2] % 24 // 2) for a, b in inner)
         inner.clear()
 
     result = evaluate_topography(write_maps(tmp_path, maps), features="default", folds=3)
-    assert len(outer) == 3 and not any(train & test for train, test in outer)
+    assert len(outer) == 9 and not any(train & test for train, test in outer)
     assert result.accuracy < 0.85
 
 

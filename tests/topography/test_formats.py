@@ -73,9 +73,7 @@ WRITTEN = {
     "wide.csv": (HEADER + table(SHAPE * 1e-6, ";")).replace(".", ",").replace("\n", "\r\n").encode("utf-16"),
     "upwards.xyz": points(COLUMNS * 0.5e-6, -ROWS * 2e-6, SHAPE * 1e-6).encode(),
     "gwyddion.xyz": points((COLUMNS + 0.5) * 0.5e-6, (ROWS + 0.5) * 2e-6, SHAPE * 1e-6).encode(),
-    "titled.csv": (
-        "X [mm],Y [mm],Z [nm]\n" + points(COLUMNS * 5e-4, -ROWS * 2e-3, SHAPE * 1e3, ",")
-    ).encode(),
+    "titled.csv": ("Y [mm],X (UM),Z/nm\n" + points(-ROWS * 2e-3, COLUMNS * 0.5, SHAPE * 1e3, ",")).encode(),
 }
 SAVED_BY_SURFALIZE = {
     "utf8.sur": {},

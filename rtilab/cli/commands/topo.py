@@ -6,7 +6,7 @@ from typer import Argument, Option, Typer
 from rtilab.cli.analyses import register_analyses
 from rtilab.cli.arguments import Json, Seed
 from rtilab.cli.classifier_arguments import ModelOut, Results
-from rtilab.cli.output import progress_shown, show_json, show_table
+from rtilab.cli.output import progress_shown, show_json, show_notes, show_table
 from rtilab.core.text import printable
 
 _SETS = "default, statistics, modes, sa, multiscale-sa, iso, multiscale-iso"
@@ -42,7 +42,7 @@ def train(
     seed: Seed = None,
     json: Json = False,
 ) -> None:
-    """Learn finishes from labelled height maps."""
+    """Learn finishes or tool marks from labelled height maps."""
     from rtilab.topography.model import train_topography
 
     with progress_shown():
@@ -54,6 +54,7 @@ def train(
     if json:
         show_json(model.summary())
     else:
+        show_notes(model.notes)
         print(model.header.trained_on)
         print(printable(f"Wrote {out} ({model.header.view}; {model.header.machine.kernel} kernel)"))
 
@@ -87,8 +88,10 @@ def evaluate(
     if json:
         show_json(result.summary())
     else:
+        show_notes(result.notes)
         print(result.samples)
         show_table(result.rows())
+        print(*result.answered(), sep="\n")
 
 
 def register(app: Typer) -> None:
@@ -96,4 +99,4 @@ def register(app: Typer) -> None:
     for command in (train, evaluate):
         group.command()(command)
     register_analyses(group, "topo")
-    app.add_typer(group, name="topo", help="Measure height maps and classify their finish.")
+    app.add_typer(group, name="topo", help="Measure height maps and classify their finish or marks.")

@@ -40,6 +40,10 @@ def _tidied(path: Path) -> list[tuple[bool, str]]:
     last = rows[-1].strip(" ")
     is_spaced = re.search(r"[\dn] +[-+\d.n]", last)
     separator = ";" if ";" in last else "\t" if "\t" in last else None if is_spaced else ","
+    if separator != "," and all(any(mark in row for row in rows) for mark in ".,"):
+        raise RtilabError(
+            f"{path} has both points and commas in its numbers; save it with no thousands marks"
+        )
     padding = min(len(row) - len(row.rstrip(f"{separator or ''} ")) for row in rows)
     tidied, width = [], len(last[: len(last) - padding].split(separator))
     for number, (is_numbers, line) in enumerate(lines, 1):
@@ -80,7 +84,7 @@ def _grid_axis(path: Path, positions: Array) -> tuple[Array, float]:
     """Each point's index, and the step."""
     offsets = positions - positions.min()
     gaps = np.diff(np.unique(offsets))
-    if len(gaps) and np.isfinite(gaps).all():
+    if len(gaps):
         step = offsets.max() / np.rint(gaps / np.median(gaps)).sum()
         indices = np.rint(offsets / step)
         if abs(offsets / step - indices).max() < _OFF_GRID:
@@ -89,6 +93,12 @@ def _grid_axis(path: Path, positions: Array) -> tuple[Array, float]:
 
 
 def _from_points(path: Path, points: Array, header: list[str]) -> Stored:
+    titles = re.findall(r"(?<![a-z])([xyz])(?![a-z])(?: *[\[(/_] *(\w+))?", "".join(header[-1:]).lower())
+    units = {axis: unit for axis, unit in titles if unit in UM_PER}
+    if sorted(axis for axis, _ in titles) == ["x", "y", "z"]:
+        points = points[:, np.argsort([axis for axis, _ in titles])]
+    if not np.isfinite(points[:, :2]).all():
+        raise RtilabError(f"{path}: point {np.isfinite(points[:, :2]).all(1).argmin() + 1} lacks its x or y")
     (columns, across), (rows, down) = (_grid_axis(path, points[:, axis]) for axis in (0, 1))
     check_shape(path, shape := (int(rows.max()) + 1, int(columns.max()) + 1))
     if len(np.unique(rows * shape[1] + columns)) < len(points) or len(points) < 2 * max(shape):
@@ -98,14 +108,12 @@ def _from_points(path: Path, points: Array, header: list[str]) -> Stored:
     commented = [
         unit for line in header for unit in re.findall(r"^#.*[:\uff1a]\s*(\S+)$", line) if unit in UM_PER
     ]
-    titled = [unit for unit in re.findall(r"[\[(/_]\s*(\w+)", "".join(header[-1:])) if unit in UM_PER]
     # Gwyddion's y runs down. Without its header, it is known by giving the pixels' centres from a corner.
     if not (len(commented) == 2 or np.allclose(points[0, :2], (across / 2, down / 2), rtol=0.01, atol=0)):
         heights = heights[::-1]
-    if len(titled) == 3:
-        return with_units(
-            heights, (across, down * UM_PER[titled[1]] / UM_PER[titled[0]]), titled[0], titled[2]
-        )
+    if len(units) == 3:
+        down *= UM_PER[units["y"]] / UM_PER[units["x"]]
+        return with_units(heights, (across, down), units["x"], units["z"])
     if len(commented) == 2:
         return with_units(heights, (across, down), *commented)
     return Stored(heights, has_unit=False, bare_steps=(across, down))
