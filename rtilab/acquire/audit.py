@@ -9,6 +9,8 @@ from itertools import groupby
 from rtilab.acquire.checks import Checker
 from rtilab.acquire.devices import DeviceError
 from rtilab.acquire.look import Look
+from rtilab.acquire.motion import motion_between
+from rtilab.acquire.run_state import RunState
 from rtilab.acquire.shooter import Shooter
 from rtilab.core.errors import RtilabError
 from rtilab.stack.capture_folder import CaptureFolder
@@ -28,33 +30,34 @@ def stretches(folder: CaptureFolder) -> list[list[int]]:
     for entry in folder.entries:
         if entry["event"] == "frame":
             stretch_of[entry["index"]] = breaks
-        else:
+        elif entry["event"] not in ("bracket", "shutter"):
             breaks += 1
             if entry.get("outcome") in ("complete", "settled"):
                 stretch_of.clear()
-    testable = [
-        index for index in folder.frames if index in stretch_of and not folder.manifest.shots[index].angles
-    ]
+    testable = [index for index in folder.frames if index in stretch_of]
     return [list(stretch) for _, stretch in groupby(testable, stretch_of.get)]
 
 
+def _is_same(saved: Look, now: Look) -> bool:
+    motion = motion_between(saved, now)
+    return motion is not None and motion.can_be_undone
+
+
 class Audit:
-    def __init__(self, folder: CaptureFolder, shooter: Shooter, checker: Checker) -> None:
-        self._folder, self._shooter, self._checker = folder, shooter, checker
-        self._cleared: set[Look] = set()
+    def __init__(self, folder: CaptureFolder, shooter: Shooter, checker: Checker, state: RunState) -> None:
+        self._folder, self._shooter, self._checker, self._state = folder, shooter, checker, state
 
     def _other_look(self, index: int) -> Look | None:
         """What this frame's light gives now, if that is not what the frame shows."""
         saved = self._checker.looks[index]
         again = self._shooter.test(index, confirmed=True)
         assert again.look and again.edges is not None
-        if again.look.matches(saved):
-            self._cleared.add(saved)
+        if _is_same(saved, again.look):
+            self._state.cleared.add(saved)
             return None
-        self._shooter.doubt()
-        if len(self._checker.looks) > 1 and (
-            problem := self._checker.problem(index, again.look, again.edges)
-        ):
+        self._state.doubt()
+        pose = self._checker.pose(index, again.edges)
+        if len(self._checker.looks) > 1 and (problem := self._checker.problem(index, again.look, pose)):
             raise DeviceError(problem)
         return again.look
 
@@ -67,7 +70,7 @@ class Audit:
         before = self._shooter.test(stretch[-2], confirmed=True).look if len(stretch) > 1 else None
         if before is None or before.matches(saved):
             return dict.fromkeys(stretch, OUT_OF_STEP)
-        if now.difference(saved) > SAME_OBJECT and not before.matches(self._checker.looks[stretch[-2]]):
+        if now.difference(saved) > SAME_OBJECT and not _is_same(self._checker.looks[stretch[-2]], before):
             # Both of the last frames can be at fault. The scene is the same if an earlier one shows it.
             first = self._shooter.test(stretch[0], confirmed=True).look
             if first and any(first.matches(self._checker.looks[index]) for index in stretch):
@@ -78,13 +81,40 @@ class Audit:
             )
         return {last: "a test shot under its light differs"}
 
+    def turned(self) -> tuple[dict[int, str], str]:
+        """Whether frames that fit the earlier ones poorly show the object in another pose, and if so how."""
+        looks, unsure = self._checker.looks, list(self._checker.stillness.unsure)
+        shots = self._folder.manifest.shots
+        sure = [i for i in looks if i not in unsure and unsure and shots[i].group == shots[unsure[0]].group]
+        if sure:
+            witness = max(sure, key=lambda index: looks[index].level * (looks[index].clipped < 0.2))
+            now = self._shooter.test(witness, confirmed=False).look
+            if now and not _is_same(looks[witness], now):
+                self._state.doubt()
+                now = self._shooter.test(witness, confirmed=True).look
+            assert now
+            motion = motion_between(looks[witness], now)
+            if motion is None and any(map(now.matches, looks.values())):
+                return dict.fromkeys(looks, OUT_OF_STEP), ""
+            if motion is None or not motion.can_be_undone:
+                cause = str(motion or "the object has turned, or the scene has changed")
+                return dict.fromkeys(unsure, cause), cause
+        self._checker.stillness.vouch()
+        return {}, ""
+
     def out_of_step(self) -> dict[int, str]:
         checker, found = self._checker, stretches(self._folder)
         for stretch in found:
-            ending = stretch[-1:] if len(found) > 1 or checker.may_lag(stretch) else []
+            ending = (
+                stretch[-1:] if len(found) > 1 or self._folder.brackets or checker.may_lag(stretch) else []
+            )
             for index in (*checker.echoes(stretch), *ending):
                 is_known = (self._folder.frames[index].checks or {}).get("confirmed")
-                if not is_known and checker.looks[index] not in self._cleared and self._other_look(index):
+                if (
+                    not is_known
+                    and checker.looks[index] not in self._state.cleared
+                    and self._other_look(index)
+                ):
                     return dict.fromkeys(stretch, OUT_OF_STEP)
         return {}
 

@@ -64,9 +64,9 @@ class Bench:
                 raise RtilabError(f"{automatic} (A plan with 'checks: false' shoots regardless.)")
             announce(automatic)
 
-    def check_exposure(self) -> None:
-        """Refuse an exposure that the light would not last for."""
-        exposure = self.camera.exposure_s()
+    def check_exposure(self, seconds: float | None = None) -> None:
+        """Refuse an exposure that the light would not last for; by default, the camera's."""
+        exposure = seconds or self.camera.exposure_s()
         if not self.dome.runs_itself and exposure is not None and exposure >= self.lamp.usable_s:
             is_rigs = self.lamp.limit_s == self.rig.max_on_s
             limit = "the rig's max_on_s" if is_rigs else "the dome's own cut-off"

@@ -9,9 +9,13 @@ from pathlib import Path
 from typing import Self
 
 from rtilab.acquire.bench import Bench
+from rtilab.acquire.bracketing import check_shutter
+from rtilab.acquire.checks import Checker
 from rtilab.acquire.events import Broadcast, Event, FrameSaved, Outcome, Subscriber
+from rtilab.acquire.live import LiveAnalysis, Segmenting
 from rtilab.acquire.plan import Plan, load_plan
 from rtilab.acquire.reducer import Measurement, Reducer
+from rtilab.acquire.resuming import check_unchanged, take_edits
 from rtilab.acquire.rig import Rig, load_rig
 from rtilab.acquire.room import lack_of_room
 from rtilab.acquire.runner import Runner
@@ -22,12 +26,13 @@ from rtilab.core.files import PathLike
 from rtilab.core.threads import prompt_threads
 from rtilab.core.version import VERSION
 from rtilab.segment.live import MapUpdate
-from rtilab.segment.options import ANALYSIS, RESULTS, Options, store_options, stored_options
+from rtilab.segment.options import ANALYSIS, Options, store_options, stored_options
 from rtilab.segment.result import Segmentation
-from rtilab.segment.worker import LiveSegmenter
+from rtilab.stack.capture_folder import CaptureFolder
 from rtilab.stack.capture_writer import CaptureWriter, check_destination
 from rtilab.stack.journal import now
 from rtilab.stack.manifest import Manifest, Subject
+from rtilab.stack.opening import MANIFEST
 
 
 @dataclass(frozen=True)
@@ -55,10 +60,12 @@ class Capture:
         attended: bool = False,
     ) -> None:
         self.plan, self.path = plan, Path(folder)
-        self._map: Future[Segmentation] | None = None
-        self._measurement: Measurement | None = None
+        self._result: Future[Segmentation | Measurement] | None = None
+        if resume and (self.path / MANIFEST).exists() and (usual := CaptureFolder(self.path).usual_shutter):
+            bench.camera.change_setting("shutter", usual)
         bench.check_exposure()
         bench.check_manual(refuse=plan.checks)
+        check_shutter(plan, bench)
         manifest = _manifest(plan, bench)
         if plan.ambient and bench.dome.runs_itself:
             raise RtilabError(f"plan {plan.name}: a dome that runs itself cannot take an ambient frame")
@@ -71,60 +78,58 @@ class Capture:
         with ExitStack() as closing:
             self.folder = CaptureWriter(self.path, manifest, resume=resume)
             closing.callback(self.folder.close)
-            _check_unchanged(self.folder, manifest)
-            if not (self.path / ANALYSIS).exists():
-                store_options(self.path, plan.analysis)
-            options = stored_options(self.path)
+            check_unchanged(self.folder, manifest)
+            if self.folder.usual_shutter:
+                self.folder.log("shutter", usual=None)
+            take_edits(self.folder, plan, bench)
             self._broadcast = Broadcast(subscribers)
             closing.callback(self._broadcast.close)
-            self.runner = Runner(bench, self.folder, plan, self._on_event, attended=attended)
+            self.live = self._analysis()
+            closing.callback(self.live.close)
+            checker = Checker(manifest.shots, self.live.faults)
+            self.runner = Runner(bench, self.folder, plan, checker, self._on_event, attended=attended)
             closing.callback(self.runner.close)
-            self.live = LiveSegmenter(
-                manifest.lights, lambda index: self.folder.stack(only=index), options, self._on_event
-            )
-            closing.callback(self._close_live)
-            self._reducer = plan.polarimetry and Reducer(plan.polarimetry, self.folder, self._on_event)
-            if self._reducer:
-                closing.callback(self._reducer.close)
-            for index in self.folder.frames if plan.segment else ():
+            for index in self.folder.frames:
                 self.live.add(index)
             self._closing = closing.pop_all()
 
+    def _analysis(self) -> LiveAnalysis:
+        if self.plan.polarimetry:
+            return Reducer(self.folder, self._on_event, self.plan.polarimetry)
+        if self.plan.segment:
+            return Segmenting(self.folder, self._on_event, stored_options(self.path))
+        return LiveAnalysis(self.folder, self._on_event)
+
     def _on_event(self, event: Event) -> None:
-        if isinstance(event, FrameSaved) and self.plan.segment:
+        if isinstance(event, FrameSaved):
             self.live.add(event.index)
-        elif isinstance(event, FrameSaved) and self._reducer:
-            self._reducer.add(event.index)
         elif isinstance(event, MapUpdate) and event.is_settled and self.plan.stop_when_settled:
             self.runner.settle()
         self._broadcast(event)
 
     def shoot(self) -> Outcome:
         """Run the runner. If that completes the capture, the full-resolution map starts in the background."""
-        self._map = self._measurement = None
+        self._result = None
         with prompt_threads:
             outcome = self.runner.run()
-        if outcome != "aborted" and self.plan.segment:
-            self._map = self.live.finish(self.folder.stack(), self.path / RESULTS)
-        elif outcome != "aborted" and self._reducer:
-            self._measurement = self._reducer.finish()
+        if outcome != "aborted":
+            self._result = self.live.finish()
         return outcome
 
     def run(self) -> CaptureResult:
         """Shoot, and wait for the map."""
-        outcome = self.shoot()
-        segmentation = self._map.result() if self._map else None
-        return CaptureResult(self.path, outcome, len(self.folder.frames), segmentation, self._measurement)
+        outcome, frames = self.shoot(), len(self.folder.frames)
+        result = self._result.result() if self._result else None
+        if isinstance(result, Segmentation):
+            return CaptureResult(self.path, outcome, frames, result)
+        return CaptureResult(self.path, outcome, frames, None, result)
 
     def choose(self, options: Options) -> None:
-        """Change the analysis without shooting again. A finished capture's results are made anew."""
+        """Change the analysis without shooting again. A finished capture's map is made anew."""
         store_options(self.path, options)
         self.live.choose(options)
-        if self._map:
-            self._map = self.live.finish(self.folder.stack(), self.path / RESULTS)
-
-    def _close_live(self) -> None:
-        self.live.close(wait=self._map is not None and sys.exception() is None)
+        if self._result and self.plan.segment:
+            self._result = self.live.finish()
 
     def close(self) -> None:
         """Wait for the map and the subscribers, and let go of the folder. Raises what a subscriber raised."""
@@ -152,24 +157,6 @@ def _manifest(plan: Plan, bench: Bench) -> Manifest:
         scale_mm=bench.rig.scale_mm,
         shots=plan.shots(bench.rig),
     )
-
-
-def _check_unchanged(folder: CaptureWriter, wanted: Manifest) -> None:
-    """Refuse to add frames that would not belong with those in the folder."""
-    begun, place = folder.manifest, f"{folder.path} was begun with"
-    if begun.shots != wanted.shots:
-        raise RtilabError(
-            f"{place} plan {begun.plan.get('name')} on rig {begun.rig.get('name')}, "
-            "whose lights differ from these"
-        )
-    if wanted.object.name not in ("", begun.object.name) and begun.object.name:
-        raise RtilabError(f"{place} the object '{begun.object.name}', not '{wanted.object.name}'")
-    if begun.plan.get("ambient") != wanted.plan.get("ambient"):
-        raise RtilabError(f"{place} 'ambient: {str(begun.plan.get('ambient', False)).lower()}'")
-    if not folder.is_complete and (changes := begun.changes(wanted.camera)):
-        raise RtilabError(
-            f"{place} other camera settings: {changes}. Set them back, or choose another folder"
-        )
 
 
 def named(plan: Plan, name: str | None, notes: str | None = None) -> Plan:

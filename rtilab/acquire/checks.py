@@ -4,16 +4,16 @@ Only what is beyond doubt is a fault. A mere doubt is settled by a test shot, wh
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from rtilab.acquire.look import Look
-from rtilab.acquire.motion import Stillness
+from rtilab.acquire.motion import Pose, Stillness
 from rtilab.core.arrays import Array
 from rtilab.stack.lights import angles
-from rtilab.stack.manifest import Shot
+from rtilab.stack.manifest import Shot, main_band, shaded_shots
 
 # A third of a stop is 26%; some cameras report one setting with a little scatter.
 SAME_EXPOSURE = 0.1
@@ -24,76 +24,100 @@ PEERS = 5
 UNLIT, DIM = 0.05, 0.6
 SAME_LIGHT = math.cos(math.radians(2))
 MOST_ECHOES = 2
+# A camera's own tone curve makes two exposures of one picture differ by less than this.
+OTHER_PICTURE = 0.25
+
+OwnFaults = Callable[[int, Mapping[int, Look], Look | None], dict[int, str]]
 
 
 class Checker:
-    """Polarimeter shots, which have `angles`, may be dark or alike by design, and are not judged on that."""
-
-    def __init__(self, shots: Sequence[Shot]) -> None:
-        self._shots = shots
+    def __init__(self, shots: Sequence[Shot], own_faults: OwnFaults = lambda *_: {}) -> None:
+        """`own_faults` are those that only the capture's analysis can see."""
+        self._shots, self._own_faults, self._main_band = shots, own_faults, main_band(shots)
         self._directions = np.array([shot.direction for shot in shots])
         self._elevations = angles(self._directions)[1]
         # What a flat matte object would reflect, if the light were a little lower than listed.
         gains = np.array([shot.gain or 1 for shot in shots])
         self._strengths = gains * np.sin(np.radians(np.maximum(self._elevations - GRAZING / 2, 1)))
+        shaded = shaded_shots(shots)
+        # Any other may rightly be dark, or like its neighbour.
         self._is_judged = [
-            not shot.angles and elevation > GRAZING
-            for shot, elevation in zip(shots, self._elevations, strict=True)
+            index in shaded and shot.band == "white" and self._elevations[index] > GRAZING
+            for index, shot in enumerate(shots)
         ]
         self.looks: dict[int, Look] = {}
         """Of the accepted frames, in shooting order."""
         self.dark: Look | None = None
         """Of a shot with the dome dark."""
         self._owners: dict[str, int] = {}
-        self._stillness = Stillness()
+        self.stillness = Stillness()
 
-    def accept(self, index: int, look: Look, edges: Array) -> None:
+    def pose(self, index: int, edges: Array) -> Pose | None:
+        """None for another band than the main one, whose edges may lie elsewhere."""
+        if self._shots[index].band != self._main_band:
+            return None
+        pose = self.stillness.pose(edges)
+        return pose if self._is_judged[index] else pose._replace(fit=math.inf)
+
+    def accept(self, index: int, look: Look, pose: Pose | None) -> None:
         self.looks.pop(index, None)
         self.looks[index] = look
         self._owners[look.sha256] = index
-        self._stillness.add(edges)
+        if pose:
+            self.stillness.add(index, pose)
 
     def forget(self, index: int) -> None:
         if look := self.looks.pop(index, None):
             self._owners.pop(look.sha256, None)
-        if not self.looks:
-            self._stillness = Stillness()
+        self.stillness.unsure.pop(index, None)
+        if not any(self._shots[other].band == self._main_band for other in self.looks):
+            self.stillness = Stillness()
 
-    def problem(self, index: int, look: Look, edges: Array) -> str:
+    def problem(self, index: int, look: Look, pose: Pose | None) -> str:
         """Why this shot cannot be that frame; empty if it can."""
+        others = {other: each for other, each in self.looks.items() if other != index}
         return (
-            self.unlike(look)
+            self.unlike(look, self._shots[index].exposure_s)
             or self._unlit(index, look)
             or self._repeat(index, look)
-            or self._moved(index, edges)
+            or (str(pose.motion) if pose and pose.motion and not pose.motion.can_be_undone else "")
+            or self._own_faults(index, others | {index: look}, self.dark).get(index, "")
         )
 
-    def unlike(self, look: Look) -> str:
-        """How the camera's settings differ from those of the frames so far."""
-        if not (usual := next(iter(self.looks.values()), self.dark)):
+    def unlike(self, look: Look, exposure_s: float | None) -> str:
+        """How the camera's settings differ from those of the frames so far, bar a planned shutter speed."""
+        alike = (each for index, each in self.looks.items() if self._shots[index].exposure_s == exposure_s)
+        peer = next(alike, None)
+        if not (usual := peer or next(iter(self.looks.values()), self.dark)):
             return ""
         if look.layout != usual.layout:
             return f"the picture is {look.layout}, but earlier ones are {usual.layout}"
         for name, value in look.exposure.items():
-            if not math.isclose(value, was := usual.exposure.get(name, value), rel_tol=SAME_EXPOSURE):
+            was = usual.exposure.get(name, value) if peer or name != "shutter" else value
+            if not math.isclose(value, was, rel_tol=SAME_EXPOSURE):
                 return f"the exposure changed: {name} is {value:.4g} and was {was:.4g}"
         return ""
 
+    def bracket_problem(self, index: int, look: Look, exposure_s: float, ratio: float) -> str:
+        """Why this shot cannot be that frame's picture with `ratio` times the exposure."""
+        if problem := self.unlike(look, exposure_s):
+            return problem
+        stops, error = self.looks[index].against(look, ratio)
+        if abs(stops) > max(abs(math.log2(ratio)) / 2, 0.5):
+            return f"its bracket is {stops:+.1f} stops from what the shutter speed should give"
+        rivals = [other.against(look, ratio)[1] for other in list(self.looks.values())[-PEERS:]]
+        is_another = error > OTHER_PICTURE or min(rivals) < 0.7 * error - 0.01
+        return "its bracket shows another picture" if is_another else ""
+
     def _repeat(self, index: int, look: Look) -> str:
         owner = self._owners.get(look.sha256, index)
-        is_due_to_differ = (
+        is_due_to_differ = self._shots[index].group != self._shots[owner].group or (
             self._is_judged[index] and self._directions[index] @ self._directions[owner] < SAME_LIGHT
         )
         return f"the camera sent the file of frame {owner + 1} again" if is_due_to_differ else ""
 
-    def _moved(self, index: int, edges: Array) -> str:
-        if self._shots[index].angles or not (shift := self._stillness.shift(edges)):
-            return ""
-        share = math.hypot(*shift) / edges.shape[1]
-        return f"the object or the camera moved, by {share:.1%} of the frame's width"
-
     def _unlit(self, index: int, look: Look) -> str:
-        if not self._is_judged[index] or self._shots[index].band != "white":
+        if not self._is_judged[index]:
             return ""
         if look.is_blank:
             return "the frame is black: check the LED and the lens cap"
@@ -105,9 +129,9 @@ class Checker:
 
     def _share_of_peers(self, index: int, look: Look) -> float:
         """Much higher lights are no guide: a glossy object mirrors them into the lens."""
-        rise = self._elevations - self._elevations[index]
+        rise, group = self._elevations - self._elevations[index], self._shots[index].group
         peers = [other for other in self.looks if other != index and rise[other] < 2 * GRAZING]
-        peers = [other for other in peers if self._is_judged[other] and self._shots[other].band == "white"]
+        peers = [other for other in peers if self._is_judged[other] and self._shots[other].group == group]
         nearest = sorted(peers, key=lambda other: abs(rise[other]))[:PEERS]
         if len(nearest) < 3:
             return 1
@@ -122,16 +146,15 @@ class Checker:
         darkest = sorted(self.looks.items(), key=lambda each: each[1].level)[
             : None if near is None else PEERS
         ]
-        return {
+        found = {} if near is None else self._own_faults(near, self.looks, self.dark)
+        return found | {
             i: problem for i, look in darkest if look.level < ceiling and (problem := self._unlit(i, look))
         }
 
     @property
     def needs_dark_shot(self) -> bool:
         """Whether some frames might show only the room's light."""
-        white = {
-            i: look for i, look in self.looks.items() if self._is_judged[i] and self._shots[i].band == "white"
-        }
+        white = {i: look for i, look in self.looks.items() if self._is_judged[i]}
         if self.dark or len(white) < 2:
             return False
         first, *others = white.values()
@@ -152,7 +175,7 @@ class Checker:
 
     def may_lag(self, order: Sequence[int]) -> bool:
         """Whether frames in this order could each show the light before. Near lights give like pictures."""
-        order = order[-100:]
+        order = [index for index in order if self._shots[index].group == self._shots[order[-1]].group][-100:]
         if len(order) < 6:
             return True
         if all(self.looks[a].matches(self.looks[b]) for a, b in pairwise(order)):

@@ -7,9 +7,11 @@ from rtilab.acquire.bench import Bench
 from rtilab.acquire.plan import Plan, load_plan
 from rtilab.acquire.rig import Rig, load_rig
 from rtilab.acquire.room import free_bytes, lack_of_room
+from rtilab.acquire.run_state import Take
 from rtilab.acquire.series import rounds_of
 from rtilab.acquire.suitability import check_analysis
 from rtilab.core.files import PathLike
+from rtilab.stack.manifest import main_band
 
 
 @dataclass(frozen=True)
@@ -34,19 +36,28 @@ def dry_run(plan: PathLike | Plan, rig: PathLike | Rig, folder: PathLike, *, res
     bench, shots = Bench(rig), plan.shots(rig)
     check_analysis(plan, bench)
     order = plan.shooting_order(shots, as_listed=bench.dome.runs_itself)
-    work: dict[Path, list[int | None]] = {}
+    work: dict[Path, list[Take | None]] = {}
+    main = main_band(shots)
+
+    def exposures(index: int) -> tuple[float, ...]:
+        return (0,) if plan.bracket == "auto" or shots[index].band != main else (0, *plan.bracket)
+
     for each in rounds_of(plan, home, resume=resume):
         if not (begun := each.begun()) or not begun.is_complete:
             saved = begun.frames if begun and not bench.dome.runs_itself else {}
             darks = 1 + plan.checks if plan.ambient and not (begun and begun.ambient) else 0
-            work[each.folder] = [*[None] * darks, *(index for index in order if index not in saved)]
+            takes = (Take(i, stops) for i in order if i not in saved for stops in exposures(i))
+            work[each.folder] = [*[None] * darks, *takes]
 
-    def step(index: int | None) -> dict[str, object]:
-        if index is None:
+    def step(take: Take | None) -> dict[str, object]:
+        if take is None:
             return {"frame": "ambient"}
+        index = take.index
         led = rig.leds[shots[index].light - 1]
         where = {"azimuth": round(led.azimuth, 1), "elevation": round(led.elevation, 1), "band": led.band}
-        return {"frame": index + 1, "light": shots[index].light, **where, **(shots[index].angles or {})}
+        exposure = {"exposure_s": shots[index].exposure_s, "stops": take.stops}
+        settings = {key: value for key, value in exposure.items() if value} | (shots[index].angles or {})
+        return {"frame": index + 1, "light": shots[index].light, **where, **settings}
 
     shot_s, shot_bytes = bench.camera.typical_shot()
     shot_s += bench.dome.settle_s
@@ -54,7 +65,7 @@ def dry_run(plan: PathLike | Plan, rig: PathLike | Rig, folder: PathLike, *, res
     every_s = (plan.repeat.every_s if plan.repeat else None) or 0
     count = sum(map(len, work.values()))
     return DryRun(
-        [step(index) for index in next(iter(work.values()), [])],
+        [step(take) for take in next(iter(work.values()), [])],
         list(work),
         count,
         shot_s,

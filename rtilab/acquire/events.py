@@ -10,7 +10,7 @@ from typing import Literal
 from rtilab.segment.live import MapUpdate
 from rtilab.segment.worker import AnalysisEvent
 from rtilab.stack.frame_preview import FramePreview
-from rtilab.stack.journal import FrameRecord
+from rtilab.stack.journal import BracketRecord, FrameRecord
 from rtilab.stack.manifest import Shot
 
 Outcome = Literal["complete", "settled", "aborted", "failed"]
@@ -42,6 +42,14 @@ class FrameSaved:
 
 
 @dataclass(frozen=True)
+class BracketSaved:
+    """Another exposure of a saved frame is on disk."""
+
+    index: int
+    record: BracketRecord
+
+
+@dataclass(frozen=True)
 class ShotFailed:
     index: int
     """For a shot with the dome dark, the frame that it was taken for."""
@@ -70,7 +78,9 @@ class Finished:
     message: str = ""
 
 
-Event = Started | Shooting | FrameSaved | ShotFailed | Paused | Resumed | Finished | AnalysisEvent
+Event = (
+    Started | Shooting | FrameSaved | BracketSaved | ShotFailed | Paused | Resumed | Finished | AnalysisEvent
+)
 Subscriber = Callable[[Event], None]
 
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Mapping
 
-from rtilab.acquire.audit import Audit
 from rtilab.acquire.checks import Checker
 from rtilab.acquire.devices import DeviceError
+from rtilab.acquire.run_state import RunState, Take
 from rtilab.acquire.shooter import Shooter, Taken
 from rtilab.core.progress import track
 from rtilab.stack.capture_writer import CaptureWriter
-from rtilab.stack.journal import FrameRecord
 
 
 class Intake:
@@ -16,14 +15,13 @@ class Intake:
         self,
         folder: CaptureWriter,
         shooter: Shooter,
-        on_saved: Callable[[FrameRecord], None],
-        on_refused: Callable[[int, str], None],
+        checker: Checker,
+        state: RunState,
+        on_saved: Callable[[Take], None],
+        on_fault: Callable[[Take, str], None],
     ) -> None:
-        """`on_refused(index, problem)` asks for a frame to be shot again. An empty problem is no fault."""
-        self._folder, self._shooter = folder, shooter
-        self._on_saved, self._on_refused = on_saved, on_refused
-        self._checker = Checker(folder.manifest.shots)
-        self.audit = Audit(folder, shooter, self._checker)
+        self._folder, self._shooter, self._checker, self._state = folder, shooter, checker, state
+        self._on_saved, self._on_fault = on_saved, on_fault
 
     def recall(self) -> None:
         """Look at what earlier runs saved."""
@@ -32,7 +30,8 @@ class Intake:
             checker.forget(index)
         unseen = [record for index, record in folder.frames.items() if index not in checker.looks]
         for record in track(unseen, "Checking saved frames" if unseen else "", len(unseen)):
-            checker.accept(record.index, *self._shooter.examine(record))
+            look, edges = self._shooter.examine(record)
+            checker.accept(record.index, look, checker.pose(record.index, edges))
         if folder.ambient:
             checker.dark = self._shooter.examine(folder.ambient)[0]
 
@@ -44,39 +43,65 @@ class Intake:
         self._folder.log("ambient", **taken.record.model_dump(mode="json"))
         self._checker.dark = taken.look
 
-    def land(self, index: int, taken: Taken, *, confirmed: bool = False) -> None:
-        folder, checker, look = self._folder, self._checker, taken.look
-        if look and self._shooter.is_wary and not confirmed and not folder.manifest.shots[index].angles:
+    def land(self, take: Take, taken: Taken, *, confirmed: bool = False) -> None:
+        is_orphan = take.stops and take.index not in self._folder.frames
+        if is_orphan or (taken.look and self._state.is_doubted and not confirmed):
             # It was already under way when the shot before it was refused.
-            folder.keep(taken.record, "test")
-            self._on_refused(index, "")
+            self._folder.keep(taken.record, "test")
+            if not is_orphan:
+                self._state.put_first(take)
             return
-        problem, details = taken.problem, taken.details
-        if look and taken.edges is not None:
-            if problem := checker.problem(index, look, taken.edges):
-                self._shooter.doubt()
-            details |= {
-                "checks": {"level": round(look.level, 5), "clipped": round(look.clipped, 5), **look.exposure}
-            }
-            details["checks"] |= {"confirmed": True} if confirmed else {}
-        if problem:
-            folder.keep(taken.record, "rejected", index=index, reason=problem, **details)
+        if look := taken.look:
+            checks = {"level": round(look.level, 5), "clipped": round(look.clipped, 5), **look.exposure}
+            taken.details["checks"] = checks | ({"confirmed": True} if confirmed else {})
+        (self._land_bracket if take.stops else self._land_frame)(take, taken)
+
+    def _land_frame(self, take: Take, taken: Taken) -> None:
+        folder, checker, look, index = self._folder, self._checker, taken.look, take.index
+        pose = None if taken.edges is None else checker.pose(index, taken.edges)
+        if problem := taken.problem or (look and checker.problem(index, look, pose)):
             # One against one: the first frame may as well be the odd one.
-            if look and len(checker.looks) == 1 and checker.unlike(look) and not folder.ambient:
-                self.withdraw(dict.fromkeys(checker.looks, "the next shot is unlike it"))
-            self._on_refused(index, problem)
+            is_odd = look and checker.unlike(look, folder.manifest.shots[index].exposure_s)
+            odd = list(checker.looks) if is_odd and len(checker.looks) == 1 and not folder.ambient else []
+            self._refuse(take, taken, problem, dict.fromkeys(odd, "the next shot is unlike it"))
             return
-        self._on_saved(folder.accept(index, taken.record, **details))
-        if look and taken.edges is not None:
-            checker.accept(index, look, taken.edges)
+        if pose and pose.motion:
+            taken.details["checks"]["moved"] = round(pose.motion.shift, 4)
+        folder.accept(index, taken.record, **taken.details)
+        self._on_saved(take)
+        if look:
+            checker.accept(index, look, pose)
             self.withdraw(checker.unlit_frames(near=index))
+
+    def _land_bracket(self, take: Take, taken: Taken) -> None:
+        frame, look, seconds = self._folder.frames[take.index], taken.look, taken.details["exposure_s"]
+        ratio = seconds / (frame.exposure_s or self._shooter.shutter.usual_s)
+        if problem := taken.problem or (
+            look and self._checker.bracket_problem(take.index, look, seconds, ratio)
+        ):
+            # The frame may be the one at fault, so both are shot again.
+            self._refuse(take, taken, problem, {take.index: problem} if look else {})
+            return
+        details = {"index": take.index, "stops": take.stops, "ratio": ratio, **taken.details}
+        self._folder.keep(taken.record, f"ev{take.stops:+g}", event="bracket", **details)
+        self._on_saved(take)
+
+    def _refuse(self, take: Take, taken: Taken, problem: str, frames: Mapping[int, str]) -> None:
+        self._folder.keep(taken.record, "rejected", index=take.index, reason=problem, **taken.details)
+        if taken.look:
+            self._state.doubt()
+        self._state.put_first(take)
+        self.withdraw(frames)
+        if take.index not in frames or not take.stops:
+            self._on_fault(take, problem)
 
     def withdraw(self, problems: Mapping[int, str]) -> bool:
         """Whether there were any."""
         for index, problem in problems.items():
             self._folder.withdraw(index, problem)
             self._checker.forget(index)
-            self._shooter.doubt()
+            self._state.doubt()
+            self._state.put_first(Take(index))
         for index, problem in problems.items():
-            self._on_refused(index, problem)
+            self._on_fault(Take(index), problem)
         return bool(problems)

@@ -55,6 +55,18 @@ class Look:
         allowed = SAME_BRIGHTNESS * max(self.level, other.level) + FAINTEST
         return abs(self.level - other.level) <= allowed and self.difference(other) <= shading
 
+    def against(self, other: "Look", ratio: float) -> tuple[float, float]:
+        """For a shot at `ratio` times the exposure: the stops that it is too bright, and how unlike it is."""
+        ours, theirs = self.thumbnail * min(ratio, 1), other.thumbnail / max(ratio, 1)
+        # Only what is neither clipped in the longer one nor lost in the shorter one can be compared.
+        is_sound = (self.thumbnail if ratio < 1 else other.thumbnail) < 0.6
+        if (is_sound := is_sound & (np.maximum(ours, theirs) > 10 * FAINTEST)).mean() < 0.01:
+            return 0, 0
+        ours, theirs = (np.sqrt(each[is_sound].clip(FAINTEST)) for each in (ours, theirs))
+        return 2 * math.log2(theirs.mean() / ours.mean()), float(
+            np.std(theirs / theirs.mean() - ours / ours.mean())
+        )
+
 
 def _structure(picture: Array) -> float:
     """The root mean square of what neighbouring pixels share, which leaves out noise."""

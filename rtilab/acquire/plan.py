@@ -7,22 +7,32 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from rtilab.acquire.leds import Band, Elevation
 from rtilab.acquire.polarimeter import Polarimetry
 from rtilab.acquire.profiles import bundled, find_profile
 from rtilab.acquire.rig import Rig
-from rtilab.core.documents import Document, FormatOne, Number, one_of, read_yaml, validated
+from rtilab.acquire.shutter import label_number
+from rtilab.core.documents import (
+    Document,
+    FormatOne,
+    Number,
+    one_of,
+    read_yaml,
+    validated,
+    with_decimal_point,
+)
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
 from rtilab.segment.options import Options
 from rtilab.stack.lights import rings, spread_order
-from rtilab.stack.manifest import Shot, Subject
+from rtilab.stack.manifest import Shot, Subject, groups_of, main_band
 
 # Calibration moves a ring's LEDs a little from where they were drawn.
 RING_TOLERANCE = 3.0
 MAX_CAPTURES = 9999
+MAX_STOPS, MAX_BRACKETS = 8, 8
 
 
 class RingChoice(Document):
@@ -41,6 +51,31 @@ def _name_alone(entry: object) -> object:
     return {"name": entry} if isinstance(entry, str | int | float) else entry
 
 
+def _listed(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+def _seconds(given: object) -> float:
+    if not (seconds := given if isinstance(given, float) else label_number(str(given))) or seconds < 0:
+        raise ValueError(f"'{given}' is not a shutter speed, such as 1/4 or 2")
+    return seconds
+
+
+def _bracket(given: Any) -> Literal["auto"] | tuple[float, ...]:
+    if (word := str(given).strip().lower()) in ("auto", "true", "yes", "on", "false", "no", "off"):
+        return "auto" if word in ("auto", "true", "yes", "on") else ()
+    with suppress(ValueError):
+        typed = (str(with_decimal_point(each)).replace("−", "-") for each in _listed(given))
+        stops = tuple(sorted(set(map(float, typed)) - {0}, reverse=True))
+        gaps = -np.diff(sorted([0, *stops], reverse=True))
+        if len(stops) <= MAX_BRACKETS and all(abs(each) <= MAX_STOPS for each in stops) and (gaps >= 1).all():
+            return stops
+    raise ValueError(
+        f"give auto, or up to {MAX_BRACKETS} exposures such as [-2, -4]: in stops, at least 1 apart and "
+        f"within {MAX_STOPS} of the frame's"
+    )
+
+
 NamedSubject = Annotated[Subject, BeforeValidator(_name_alone)]
 
 
@@ -57,6 +92,12 @@ class Plan(Document):
     polarimetry: Polarimetry | None = None
     band: Band = "white"
     """What `ring`, `rings` and `dome` choose from. UV and IR fire only if named here or in `lights`."""
+    bands: Annotated[tuple[Band, ...], BeforeValidator(_listed)] = ()
+    """Also fire every light of these."""
+    shutter: dict[Band, Annotated[float, BeforeValidator(_seconds)]] = Field(default_factory=dict)
+    """The exposure under a band, in seconds, where it is not the camera's own."""
+    bracket: Annotated[Literal["auto"] | tuple[float, ...], PlainValidator(_bracket)] = ()
+    """Further exposures of each frame, in stops; or `auto`, for shorter ones where it clips."""
     order: Annotated[Literal["spread", "listed"], one_of("spread", "listed")] = "spread"
     retries: int = Field(2, ge=0, le=10)
     """How often a failed shot is tried again before the run stops."""
@@ -82,6 +123,10 @@ class Plan(Document):
     def _chooses_lights_once(self) -> Self:
         if sum(map(bool, (self.ring, self.rings, self.lights, self.dome, self.polarimetry))) != 1:
             raise ValueError("give exactly one of ring, rings, lights, polarimetry and 'dome: true'")
+        if self.polarimetry and (self.bracket or self.bands or self.shutter):
+            raise ValueError("polarimetry takes no bracket, bands or shutter")
+        if self.bracket == "auto" and not self.checks:
+            raise ValueError("'bracket: auto' needs the checks, which find the frames that clip")
         if len(self.objects) * (self.repeat.count if self.repeat else 1) > MAX_CAPTURES:
             raise ValueError(f"objects and repeat come to more than {MAX_CAPTURES} captures")
         return self
@@ -99,6 +144,10 @@ class Plan(Document):
         else:
             wanted = [self.ring] if self.ring else self.rings
             numbers = [number for ring in wanted for number in self._find_ring(ring, rig, in_band)]
+        for band in dict.fromkeys(self.bands):
+            if not (others := [number for number, led in enumerate(rig.leds, 1) if led.band == band]):
+                raise RtilabError(f"plan {self.name}: rig {rig.name} has no {band} lights")
+            numbers += [number for number in others if number not in numbers]
         for number, uses in Counter(numbers).items():
             if not 1 <= number <= len(rig.leds):
                 raise RtilabError(
@@ -127,10 +176,21 @@ class Plan(Document):
         )
 
     def shooting_order(self, shots: Sequence[Shot], *, as_listed: bool = False) -> list[int]:
-        """Indices of `shots`. A polarimeter's keep their order, which spares its mounts."""
-        if as_listed or self.order == "listed" or any(shot.angles for shot in shots):
+        """Indices of `shots`, group by group, which spares the mounts and the shutter.
+
+        Other bands come first, so that the live map has them, and a map that settles does not lack them.
+        """
+        if as_listed:
             return list(range(len(shots)))
-        return spread_order(np.array([shot.direction for shot in shots]))
+        main = main_band(shots)
+        groups = sorted(groups_of(shots), key=lambda group: shots[group[0]].band == main)
+        if self.order == "listed":
+            return [index for group in groups for index in group]
+        return [
+            group[place]
+            for group in groups
+            for place in spread_order(np.array([shots[i].direction for i in group]))
+        ]
 
     def shots(self, rig: Rig) -> tuple[Shot, ...]:
         """What to shoot, in the order of the light list."""
@@ -140,12 +200,15 @@ class Plan(Document):
                 light=number,
                 direction=led.direction.round(9).tolist(),
                 band=led.band,
+                exposure_s=self.shutter.get(led.band),
                 distance_mm=led.distance_mm or rig.dome_radius_mm,
                 gain=led.gain,
                 falloff=led.falloff,
             )
             for number, led in leds.items()
         )
+        if unused := ", ".join(sorted(self.shutter.keys() - {shot.band for shot in shots})):
+            raise RtilabError(f"plan {self.name}: shutter names {unused}, which it does not fire; see bands")
         return self.polarimetry.shots(rig, shots) if self.polarimetry else shots
 
 

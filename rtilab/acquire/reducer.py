@@ -1,46 +1,52 @@
 """What becomes of a polarimeter's frames during a capture."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
 
+from rtilab.acquire.live import LiveAnalysis
+from rtilab.acquire.look import Look
 from rtilab.acquire.polarimeter import CALIBRATION, Polarimetry
+from rtilab.acquire.polarimeter_checks import polarimeter_faults
+from rtilab.core.documents import validated
 from rtilab.core.progress import reporting
 from rtilab.polarimetry.image import PICTURE, MuellerImage
-from rtilab.polarimetry.instrument import Calibration
+from rtilab.polarimetry.instrument import Calibration, Polarimeter
 from rtilab.segment.live import MapUpdate
 from rtilab.segment.options import RESULTS
 from rtilab.segment.worker import AnalysisEvent, AnalysisProgress
 from rtilab.stack.capture_folder import CaptureFolder
-from rtilab.stack.frame_preview import preview_frame
 from rtilab.stack.images import read_image
 from rtilab.stack.region import Region
 
 Measurement = MuellerImage | Calibration
 
 
-class Reducer:
-    """Shows a polarimeter's frames as they land, and makes the result once they are all there."""
+class Reducer(LiveAnalysis):
+    """Checks and shows a polarimeter's frames as they land, and makes the result once they are all there."""
 
     def __init__(
-        self, section: Polarimetry, folder: CaptureFolder, emit: Callable[[AnalysisEvent], Any]
+        self, folder: CaptureFolder, emit: Callable[[AnalysisEvent], Any], section: Polarimetry
     ) -> None:
-        self._section, self._folder, self._emit = section, folder, emit
-        self._previews = ThreadPoolExecutor(1, thread_name_prefix="previews")
-        self._newest = -1
+        super().__init__(folder, emit)
+        self._section = section
+        self._instrument = validated(Polarimeter, folder.manifest.rig["polarimeter"])
+
+    def faults(self, index: int, looks: Mapping[int, Look], dark: Look | None) -> dict[int, str]:
+        shots = self._folder.manifest.shots
+        return polarimeter_faults(self._instrument, shots, looks, dark, shots[index].light)
 
     def add(self, index: int) -> None:
-        self._newest = index
-        self._previews.submit(self._preview, index)
+        self._show(index)
 
-    def _preview(self, index: int) -> None:
-        if index == self._newest:
-            stack = self._folder.stack(only=index)
-            self._emit(preview_frame(index, stack.read(0), stack.info))
+    def finish(self) -> Future[Measurement]:
+        result = Future[Measurement]()
+        result.set_result(self._reduce())
+        return result
 
-    def finish(self) -> Measurement:
+    def _reduce(self) -> Measurement:
         from rtilab.polarimetry.captures import calibrate_mueller, reduce_mueller
 
         path = self._folder.path
@@ -55,6 +61,3 @@ class Reducer:
             MapUpdate(whole, labels, picture, [], self._folder.manifest.lights, None, False, image.notes)
         )
         return image
-
-    def close(self) -> None:
-        self._previews.shutdown(cancel_futures=True)

@@ -1,23 +1,25 @@
 """The one loop that takes frames. The console, the command line and scripts all drive it."""
 
-import threading
 import time
-from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 
 from rtilab.acquire import events
+from rtilab.acquire.audit import Audit
 from rtilab.acquire.bench import Bench
+from rtilab.acquire.bracketing import brackets_due
+from rtilab.acquire.checks import Checker
 from rtilab.acquire.devices import DeviceError
 from rtilab.acquire.events import Outcome, Subscriber
 from rtilab.acquire.intake import Intake
 from rtilab.acquire.plan import Plan
 from rtilab.acquire.room import lack_of_room
+from rtilab.acquire.run_state import RunState, Take
 from rtilab.acquire.shooter import Shooter
+from rtilab.acquire.shutter import Shutter
 from rtilab.core.errors import RtilabError, explain, some
 from rtilab.stack.capture_writer import CaptureWriter
-from rtilab.stack.journal import FrameRecord
 
 # Time for a busy camera to finish, or for a port to come back.
 RETRY_WAIT_S = 0.5
@@ -27,43 +29,34 @@ class Runner:
     """`run` blocks. The other methods may be called from any thread, and act between frames."""
 
     def __init__(
-        self, bench: Bench, folder: CaptureWriter, plan: Plan, emit: Subscriber, *, attended: bool = False
+        self,
+        bench: Bench,
+        folder: CaptureWriter,
+        plan: Plan,
+        checker: Checker,
+        emit: Subscriber,
+        *,
+        attended: bool = False,
     ) -> None:
         """When a shot keeps failing, an `attended` run pauses for the operator; any other run fails."""
-        self._bench, self._folder, self._plan, self._emit = bench, folder, plan, emit
+        self._bench, self._folder, self._plan, self._checker, self._emit = bench, folder, plan, checker, emit
         self._attended, self._follows = attended, bench.dome.runs_itself
+        self._tests = plan.checks and not self._follows
         self._order = plan.shooting_order(folder.manifest.shots, as_listed=self._follows)
-        self._shooter = Shooter(bench, folder, looks=plan.checks)
-        self._intake = Intake(folder, self._shooter, self._saved, self._refused)
-        self._control = threading.Condition()
-        self._queue: list[int] = []
-        self._pause_reason: str | None = None
-        self._ending: Outcome | None = None
+        self._state = state = RunState(plan.retries, can_retake=not self._follows)
+        self.pause, self.resume, self.abort, self.settle = (
+            state.pause,
+            state.resume,
+            state.abort,
+            state.settle,
+        )
+        """`abort` keeps the saved frames; `settle` ends the capture as complete, though lights remain."""
+        self._shutter = Shutter(bench.camera, lambda usual: folder.log("shutter", usual=usual))
+        self._shooter = Shooter(bench, folder, state, self._shutter, looks=plan.checks)
+        self._intake = Intake(folder, self._shooter, checker, state, self._saved, self._refused)
+        self._audit = Audit(folder, self._shooter, checker, state)
         self._landing: Future[None] | None = None
-        self._failures: Counter[int] = Counter()
         self._durations: list[float] = []
-        self._needs_recovery, self._may_settle = False, not self._follows
-
-    def pause(self, reason: str = "") -> None:
-        with self._control:
-            self._pause_reason = reason
-
-    def resume(self) -> None:
-        with self._control:
-            self._pause_reason = None
-            self._control.notify()
-
-    def abort(self) -> None:
-        """End the run. Saved frames stay, and the folder can be resumed."""
-        with self._control:
-            self._ending = "aborted"
-            self._control.notify()
-
-    def settle(self) -> None:
-        """End the run as a complete capture, although lights remain."""
-        with self._control:
-            self._ending = self._ending or ("settled" if self._may_settle else None)
-            self._control.notify()
 
     def retake(self, index: int) -> None:
         """Shoot this frame next. If the run has ended, call `run` again."""
@@ -71,15 +64,11 @@ class Runner:
             raise RtilabError(f"the plan has no frame {index + 1}")
         if self._follows:
             raise RtilabError("a dome that runs itself cannot retake one frame")
-        self._requeue(index)
-
-    def _requeue(self, index: int) -> None:
-        with self._control:
-            self._queue = [index, *(other for other in self._queue if other != index)]
+        self._state.put_first(Take(index))
 
     @property
     def has_work(self) -> bool:
-        return bool(self._queue) or not self._folder.is_complete
+        return bool(self._state.queue) or not self._folder.is_complete
 
     def close(self) -> None:
         self._shooter.worker.shutdown()
@@ -106,43 +95,42 @@ class Runner:
         return outcome
 
     def _end(self, finished: events.Finished, had_work: bool) -> None:
-        self._needs_recovery = bool(finished.message)
         try:
             # The lamp tells the operator itself, and no frame is the worse for it.
             with suppress(DeviceError):
                 self._bench.lamp.off()
             self._shooter.wait()
+            # The journal has the usual speed, for a resume to go back to.
+            with suppress(RtilabError, OSError):
+                self._shutter.restore()
             # On a full disk, the error that ended the run matters more than this one.
             with suppress(*[OSError] if finished.message else []):
                 if had_work:
                     self._folder.log("finished", outcome=finished.outcome, message=finished.message)
         finally:
-            with self._control:
-                self._ending = self._pause_reason = self._landing = None
-                if finished.outcome == "settled":
-                    self._queue = []
+            self._landing = None
+            self._state.end(settled=finished.outcome == "settled", cut_short=bool(finished.message))
             self._emit(finished)
 
     def _shoot_all(self) -> bool:
         """Whether the capture came to its end."""
-        folder, intake = self._folder, self._intake
+        folder, intake, state = self._folder, self._intake, self._state
         self._begin()
-        tests = self._plan.checks and not self._follows
-        if tests:
-            self._insist(lambda: intake.withdraw(intake.audit.after_a_break()))
+        if self._tests:
+            self._insist(lambda: intake.withdraw(self._audit.after_a_break()))
         if self._plan.ambient and not folder.ambient:
             self._insist(intake.take_ambient)
         while True:
             while self._may_go_on():
                 self._shoot_next()
             self._await_landing()
-            if self._follows and not self._queue:
+            if self._follows and not state.queue:
                 self._end_followed_run()
-            if self._ending == "aborted" and (self._queue or folder.missing):
+            if state.phase == "aborting" and (state.queue or folder.missing):
                 return False
-            if tests and not self._insist(self._audit):
+            if self._tests and not state.due and not self._insist(self._last_tests):
                 return False
-            if not self._queue or self._ending == "settled":
+            if not state.due:
                 return True
 
     def _end_followed_run(self) -> None:
@@ -158,32 +146,40 @@ class Runner:
         for index in self._folder.frames:
             self._folder.withdraw(index, reason)
 
-    def _audit(self) -> bool:
-        intake = self._intake
-        if problems := intake.audit.out_of_step() or intake.audit.unlit(self._plan.retries + 1):
-            self._unsettle()
-        return intake.withdraw(problems)
+    def _last_tests(self) -> bool:
+        if self._test_pose():
+            return True
+        if problems := self._audit.out_of_step() or self._audit.unlit(self._plan.retries + 1):
+            self._state.unsettle()
+        return self._intake.withdraw(problems)
 
-    def _unsettle(self) -> None:
-        """A map that settled on bad frames says nothing."""
-        with self._control:
-            self._may_settle, self._ending = False, None if self._ending == "settled" else self._ending
+    def _test_pose(self) -> bool:
+        """Whether frames were withdrawn."""
+        problems, cause = self._audit.turned()
+        if problems:
+            self._state.unsettle()
+        self._intake.withdraw(problems)
+        if cause:
+            self._give_up(f"{cause}, which alignment cannot undo: put it back, or capture into a new folder")
+        return bool(problems)
 
     def _begin(self) -> None:
         folder, was_settled = self._folder, self._folder.outcome == "settled"
+        self._shutter.restore()
         self._bench.check_exposure()
-        if self._needs_recovery:
+        if self._state.was_cut_short:
             folder.recover()
         folder.log("started")
-        self._failures.clear()
         if self._follows:
-            self._queue = []
             # One missed file shifts all that follow it, so a broken run's frames cannot be trusted.
             self._withdraw_all("the dome's run was begun again")
             self._bench.camera.begin_run()
-        with self._control:
-            missing = set() if was_settled else set(folder.missing) - set(self._queue)
-            self._queue += [index for index in self._order if index in missing]
+        brackets = [
+            take for i in folder.frames for take in brackets_due(self._plan, folder, self._shutter, i)
+        ]
+        self._state.begin(
+            [*brackets, *(Take(i) for i in self._order if i not in folder.frames and not was_settled)]
+        )
         if self._plan.checks:
             self._intake.recall()
 
@@ -194,31 +190,40 @@ class Runner:
                 if not step():
                     return True
             except DeviceError as error:
-                self._fail(next(reversed(self._folder.frames), self._order[0]), str(error))
+                self._fail(Take(next(reversed(self._folder.frames), self._order[0])), str(error))
                 time.sleep(RETRY_WAIT_S)
             self._wait_while_paused()
-            if self._ending == "aborted":
+            if self._state.phase == "aborting":
                 return False
 
     def _may_go_on(self) -> bool:
-        if self._pause_reason is not None or self._ending or not self._queue or self._shooter.is_wary:
+        state = self._state
+        if state.phase != "shooting" or not state.queue or state.is_doubted:
             self._await_landing()
-        while self._queue and not self._ending:
+        if (
+            self._tests
+            and state.phase == "shooting"
+            and state.doubts_pose(len(self._checker.stillness.unsure))
+        ):
+            self._await_landing()
+            if self._checker.stillness.unsure:
+                state.tested_pose()
+                self._insist(self._test_pose)
+        while state.can_shoot:
             self._wait_while_paused()
-            shots = len(self._queue)
-            if self._ending or not (lack := lack_of_room(self._folder.path, shots, self._shooter.shot_bytes)):
+            lack = lack_of_room(self._folder.path, len(state.due), self._shooter.shot_bytes)
+            if not (lack and state.can_shoot):
                 break
             self._give_up(lack)
-        return bool(self._queue) and not self._ending
+        return state.can_shoot
 
     def _wait_while_paused(self) -> None:
-        if (reason := self._pause_reason) is not None and not self._ending:
+        state, reason = self._state, self._state.pause_reason or ""
+        if state.phase == "paused":
             self._await_landing()
             self._folder.log("paused", reason=reason)
             self._emit(events.Paused(reason))
-            with self._control:
-                self._control.wait_for(lambda: self._pause_reason is None or self._ending)
-            if not self._ending:
+            if state.wait_while_paused() != "aborting":
                 self._folder.log("resumed")
                 self._emit(events.Resumed())
 
@@ -229,49 +234,50 @@ class Runner:
 
     def _shoot_next(self) -> None:
         shooter, intake, started = self._shooter, self._intake, time.monotonic()
-        with self._control:
-            index = self._queue.pop(0)
-        self._emit(events.Shooting(index))
+        if not (take := self._state.pop()):
+            return
+        if not take.stops:
+            self._emit(events.Shooting(take.index))
         try:
-            if shooter.is_wary and not self._folder.manifest.shots[index].angles:
+            if self._state.is_doubted:
                 self._await_landing()
-                intake.land(index, shooter.take_confirmed(index), confirmed=True)
+                intake.land(take, shooter.take_confirmed(take), confirmed=True)
             else:
-                self._await_landing(shooter.take(index, lambda taken: intake.land(index, taken)))
+                self._await_landing(shooter.take(take, lambda taken: intake.land(take, taken)))
         except DeviceError as error:
             self._await_landing()
-            self._requeue(index)
-            self._fail(index, str(error))
+            self._state.put_back(take)
+            self._fail(take, str(error))
             time.sleep(RETRY_WAIT_S)
         else:
             self._durations = [*self._durations[-7:], time.monotonic() - started]
 
-    def _saved(self, record: FrameRecord) -> None:
-        folder, index, durations = self._folder, record.index, self._durations
-        shots, left = folder.manifest.shots, len(self._queue) * sum(durations) / max(len(durations), 1)
-        path = folder.path / record.file
+    def _saved(self, take: Take) -> None:
+        folder, index, durations = self._folder, take.index, self._durations
+        if not take.stops or self._plan.bracket == "auto":
+            self._state.put_first(*brackets_due(self._plan, folder, self._shutter, index))
+        if take.stops:
+            self._emit(events.BracketSaved(index, folder.brackets[index][-1]))
+            return
+        shots, left = folder.manifest.shots, len(self._state.queue) * sum(durations) / max(len(durations), 1)
+        path = folder.path / (record := folder.frames[index]).file
         self._emit(events.FrameSaved(index, shots[index], path, record, len(folder.frames), len(shots), left))
 
-    def _refused(self, index: int, problem: str) -> None:
-        if not self._follows:
-            self._requeue(index)
-        if problem:
-            self._fail(index, problem, may_retry=not self._follows)
+    def _refused(self, take: Take, problem: str) -> None:
+        self._fail(take, problem, may_retry=not self._follows)
 
-    def _fail(self, index: int, problem: str, *, may_retry: bool = True) -> None:
-        light = self._folder.manifest.shots[index].light
-        self._failures[index] += 1
-        will_retry = self._failures[index] <= self._plan.retries and may_retry
-        self._folder.log("fault", index=index, light=light, message=problem)
-        self._emit(events.ShotFailed(index, problem, will_retry))
-        if may_retry and not will_retry and self._ending != "aborted":
-            self._failures[index] = 0
+    def _fail(self, take: Take, problem: str, *, may_retry: bool = True) -> None:
+        light = self._folder.manifest.shots[take.index].light
+        verdict = self._state.fail(take) if may_retry else "leave"
+        self._folder.log("fault", index=take.index, light=light, message=problem)
+        self._emit(events.ShotFailed(take.index, problem, verdict == "retry"))
+        if verdict == "give up":
             self._give_up(f"light {light}: {problem}")
 
     def _give_up(self, message: str) -> None:
         if not self._attended:
             raise self._stopped(message)
-        self._unsettle()
+        self._state.unsettle()
         self.pause(message)
 
     def _stopped(self, message: str) -> RtilabError:

@@ -11,6 +11,7 @@ from rtilab.acquire.bench import Bench
 from rtilab.acquire.capture import Capture, CaptureResult, named, subscribers_for
 from rtilab.acquire.events import FrameSaved, Subscriber
 from rtilab.acquire.plan import Plan, Repeat, load_plan
+from rtilab.acquire.resuming import edits
 from rtilab.acquire.rig import Rig, load_rig
 from rtilab.acquire.room import lack_of_room
 from rtilab.acquire.signals import terminating_cleanly
@@ -101,7 +102,7 @@ def capture_series(
             is_placed = is_placed and not each.is_new_object
             is_shot = begun is not None and begun.is_complete
             has_results = not (plan.segment or plan.polarimetry) or (each.folder / RESULTS / product).exists()
-            if begun and is_shot and len(rounds) > 1 and has_results:
+            if begun and is_shot and len(rounds) > 1 and has_results and not edits(begun, each.plan):
                 yield CaptureResult(
                     each.folder, "settled" if begun.missing else "complete", len(begun.frames), None
                 )

@@ -12,9 +12,12 @@ from rtilab.acquire.bench import Bench
 from rtilab.acquire.capture import Capture
 from rtilab.acquire.events import Event
 from rtilab.acquire.plan import Plan
+from rtilab.acquire.resuming import begun_plan
 from rtilab.core.errors import RtilabError, explain
 from rtilab.core.text import as_file_name
 from rtilab.segment.options import Options
+from rtilab.stack.capture_folder import CaptureFolder
+from rtilab.stack.opening import MANIFEST
 
 
 @dataclass(frozen=True)
@@ -91,14 +94,29 @@ class Session:
         """Connect if need be, and report the devices as they are now."""
         self.submit(self._describe if self._is_open else lambda: None)
 
-    def begin(self, plan: Plan) -> None:
-        """Shoot a new object into a folder of its own."""
+    def unfinished(self, name: str) -> Path | None:
+        """The newest capture of the object with this name that can be resumed."""
+        found = []
+        for manifest in self.home.glob(f"*/{MANIFEST}") if name else ():
+            with suppress(RtilabError, OSError):
+                folder = CaptureFolder(manifest.parent)
+                if folder.manifest.object.name.casefold() == name.casefold() and not folder.is_complete:
+                    found.append((folder.manifest.created, folder.path))
+        return max(found)[1] if found else None
+
+    def begin(self, plan: Plan, resume: Path | None = None) -> None:
+        """Shoot a new object into a folder of its own, or `resume` a folder under its own plan."""
 
         def job() -> None:
-            folder = folder_for(self.home, plan.object.name)
+            folder = resume or folder_for(self.home, plan.object.name)
             try:
                 self.capture = capture = Capture(
-                    plan, self.bench, folder, subscribers=[self._emit], attended=True
+                    begun_plan(CaptureFolder(resume), plan.object) if resume else plan,
+                    self.bench,
+                    folder,
+                    resume=bool(resume),
+                    subscribers=[self._emit],
+                    attended=True,
                 )
             except RtilabError:
                 with suppress(OSError):

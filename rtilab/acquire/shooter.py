@@ -9,6 +9,8 @@ from rtilab.acquire.bench import Bench
 from rtilab.acquire.devices import CameraFile, DeviceError
 from rtilab.acquire.look import Look, look_at
 from rtilab.acquire.motion import edge_spectrum
+from rtilab.acquire.run_state import RunState, Take
+from rtilab.acquire.shutter import Shutter
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.stack.capture_writer import CaptureWriter
@@ -31,27 +33,36 @@ class Taken:
 
 
 class Shooter:
-    """An index of None means a shot with the dome dark."""
+    """A take of None means a shot with the dome dark."""
 
-    def __init__(self, bench: Bench, folder: CaptureWriter, *, looks: bool) -> None:
-        self._bench, self._folder, self._looks = bench, folder, looks
+    def __init__(
+        self, bench: Bench, folder: CaptureWriter, state: RunState, shutter: Shutter, *, looks: bool
+    ) -> None:
+        self._bench, self._folder, self._state, self._looks = bench, folder, state, looks
+        self.shutter = shutter
         self.worker = ThreadPoolExecutor(1, thread_name_prefix="frames")
         """Stores and judges a shot during the next one. Ctrl-C does not reach it."""
-        self.is_wary = False
-        """The camera may be sending each file one shot late, so a shot counts only if the next agrees."""
-        self._just_confirmed: Look | None = None
         self._has_exif = False
         self.shot_bytes = bench.camera.typical_shot()[1]
 
-    def doubt(self) -> None:
-        self.is_wary = not self._bench.dome.runs_itself
+    def _exposure_s(self, take: Take | None) -> float | None:
+        """None for the camera's own. A dark shot has that of the main band."""
+        manifest = self._folder.manifest
+        planned = manifest.shots[take.index].exposure_s if take else manifest.main_exposure_s
+        base = planned and self.shutter.nearest(planned)
+        return (
+            self.shutter.nearest((base or self.shutter.usual_s or 1) * 2**take.stops)
+            if take and take.stops
+            else base
+        )
 
-    def take(self, index: int | None, then: Callable[[Taken], T]) -> Future[T]:
+    def take(self, take: Take | None, then: Callable[[Taken], T]) -> Future[T]:
         """Returns once the camera is free again. The worker stores the shot and hands it to `then`."""
-        bench, shot = self._bench, None if index is None else self._folder.manifest.shots[index]
-        wanted = (shot and shot.angles) or {}
+        bench, shot = self._bench, self._folder.manifest.shots[take.index] if take else None
+        wanted, exposure_s = (shot and shot.angles) or {}, self._exposure_s(take)
+        unusual = self.shutter.set(exposure_s)
         angles = {name: bench.mounts[name].turn_to(angle) for name, angle in wanted.items()}
-        self._just_confirmed = None
+        self._state.begin_shot()
         bench.camera.prepare()
         is_exposed, problem = False, ""
         try:
@@ -67,28 +78,28 @@ class Shooter:
                 raise
             # Left in the camera, the file could pass for the next light's.
             problem = str(error)
-        details = {"angles": angles} if angles else {}
+        details = {key: value for key, value in (("angles", angles), ("exposure_s", exposure_s)) if value}
         if not (files := bench.camera.download()):
             raise DeviceError("the camera sent no file")
         try:
             # Asking the camera takes time, so it is left to the files where they tell.
-            if self._looks and not self._has_exif and (changes := self._changed_settings()):
+            if self._looks and not self._has_exif and (changes := self._changed_settings(unusual)):
                 problem = f"the camera's settings changed: {changes}"
         except DeviceError as error:
             problem = str(error)
         finally:
-            landing = self.worker.submit(lambda: then(self._store(index, files, details, problem)))
+            landing = self.worker.submit(lambda: then(self._store(take, files, details, problem)))
         return landing
 
-    def _changed_settings(self) -> str:
-        return self._folder.manifest.changes(self._bench.camera.current_settings())
+    def _changed_settings(self, unusual: dict[str, str]) -> str:
+        return self._folder.manifest.changes(self._bench.camera.current_settings(), unusual)
 
     def _store(
-        self, index: int | None, files: list[CameraFile], details: dict[str, Any], problem: str
+        self, take: Take | None, files: list[CameraFile], details: dict[str, Any], problem: str
     ) -> Taken:
         self.shot_bytes = sum(len(file.data) for file in files)
         taken = Taken(
-            self._folder.receive("dark" if index is None else f"{index + 1:04d}", files), details, problem
+            self._folder.receive(f"{take.index + 1:04d}" if take else "dark", files), details, problem
         )
         if self._looks and not problem:
             try:
@@ -102,30 +113,27 @@ class Shooter:
         look, picture = look_at(self._folder.files_of(record), record.sha256)
         return look, edge_spectrum(picture)
 
-    def take_whole(self, index: int | None) -> Taken:
+    def take_whole(self, take: Take | None) -> Taken:
         """Take a shot and wait for it. Raises if it is damaged or its light failed."""
-        taken = self.take(index, lambda taken: taken).result()
+        taken = self.take(take, lambda taken: taken).result()
         if taken.problem:
             self._folder.keep(taken.record, "rejected", reason=taken.problem)
             raise DeviceError(taken.problem)
         return taken
 
-    def take_confirmed(self, index: int | None) -> Taken:
+    def take_confirmed(self, take: Take | None) -> Taken:
         """Shoot until two shots running agree, which shows that the last is of this light."""
         seen: list[Look] = []
-        previous = self._just_confirmed
+        previous = self._state.begin_shot()
         for _ in range(MOST_SHOTS_TO_AGREE):
-            taken = self.take_whole(index)
+            taken = self.take_whole(take)
             if (look := taken.look) is None:
                 return taken
             # The same bytes twice may be one stale file; a third time they are a noiseless camera.
             is_copy = bool(seen) and look.sha256 == seen[-1].sha256
             backers = seen[-2:] if is_copy else seen[-1:]
             if len(backers) == 1 + is_copy and all(map(look.matches, backers)):
-                # The first shot after a change of light showed the new one, so the camera is in step.
-                if previous and seen[0].matches(look) and not seen[0].matches(previous):
-                    self.is_wary = False
-                self._just_confirmed = look
+                self._state.confirm(look, seen[0], previous)
                 return taken
             seen.append(look)
             self._folder.keep(taken.record, "test")
@@ -135,7 +143,8 @@ class Shooter:
 
     def test(self, index: int | None, *, confirmed: bool) -> Taken:
         """A shot that answers a question, and is kept in extras/."""
-        taken = self.take_confirmed(index) if confirmed or self.is_wary else self.take_whole(index)
+        take = None if index is None else Take(index)
+        taken = self.take_confirmed(take) if confirmed or self._state.is_doubted else self.take_whole(take)
         self._folder.keep(taken.record, "test")
         return taken
 

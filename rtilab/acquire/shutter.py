@@ -39,7 +39,7 @@ def shutter_speeds(camera: Camera) -> dict[float, str]:
 class Shutter:
     """Leaves the camera alone until a shot wants another speed than the one that it was set to."""
 
-    def __init__(self, camera: Camera, on_change: Callable[[str | None], None]) -> None:
+    def __init__(self, camera: Camera, on_change: Callable[[str | None], None] = lambda _: None) -> None:
         """`on_change` gets the label to go back to before the first change, and None once back."""
         self._camera, self._on_change = camera, on_change
         self.usual_s = camera.exposure_s()

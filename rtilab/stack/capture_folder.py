@@ -1,5 +1,6 @@
 """Read a capture folder."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,14 +8,16 @@ from rtilab.core.documents import read_document, validated
 from rtilab.core.errors import RtilabError
 from rtilab.stack.ambient import Ambient
 from rtilab.stack.encoding import Encoding
-from rtilab.stack.journal import FrameRecord, ShotRecord, StoredFile, read_journal
+from rtilab.stack.journal import BracketRecord, FrameRecord, ShotRecord, StoredFile, read_journal
 from rtilab.stack.manifest import Manifest
+from rtilab.stack.merging import merged
 from rtilab.stack.opening import MANIFEST
 from rtilab.stack.raw import UnknownRaw, is_raw, raw_layout
 from rtilab.stack.stack import Stack, common_info
 
 JOURNAL = "journal.jsonl"
 LIGHT_LIST = "frames/lights.lp"
+_BESIDE_RUNS = ("manifest", "edited", "shutter")
 
 
 class CaptureFolder:
@@ -28,6 +31,10 @@ class CaptureFolder:
         self.entries: list[dict[str, Any]] = []
         self.frames: dict[int, FrameRecord] = {}
         """By index, in the order in which they were shot."""
+        self.brackets: dict[int, tuple[BracketRecord, ...]] = {}
+        """The further exposures of those frames."""
+        self.usual_shutter: str | None = None
+        """The speed to go back to, if a run that was cut off may have left the camera at another."""
         self.ambient: ShotRecord | None = None
         self.extras: list[StoredFile] = []
         """Journalled files that are not current frames."""
@@ -48,6 +55,12 @@ class CaptureFolder:
                 raise RtilabError(f"{place}: the plan has no frame {record.index + 1}")
             self._latest[record.index] = record
             self.frames = self.frames | {record.index: record}
+        elif event == "bracket":
+            bracket = validated(BracketRecord, _only(entry, BracketRecord), place)
+            self.extras += [bracket, *bracket.twins]
+            self.brackets = self.brackets | {bracket.index: (*self.brackets.get(bracket.index, ()), bracket)}
+        elif event == "shutter":
+            self.usual_shutter = entry.get("usual")
         elif event in ("ambient", "extra", "replaced"):
             shot = validated(ShotRecord, _only(entry, ShotRecord), place)
             self.extras += [shot, *shot.twins]
@@ -57,6 +70,7 @@ class CaptureFolder:
                 self._latest[index] = shot
         if event in ("replaced", "lost"):
             self.frames = {index: kept for index, kept in self.frames.items() if index != entry.get("index")}
+            self.brackets = {index: kept for index, kept in self.brackets.items() if index in self.frames}
 
     @property
     def missing(self) -> list[int]:
@@ -66,7 +80,9 @@ class CaptureFolder:
     @property
     def outcome(self) -> str | None:
         """How the last run ended; None if it was cut off or is still going."""
-        last = self.entries[-1] if self.entries else {}
+        last: dict[str, Any] = next(
+            (each for each in reversed(self.entries) if each["event"] not in _BESIDE_RUNS), {}
+        )
         return last.get("outcome") if last.get("event") == "finished" else None
 
     @property
@@ -76,38 +92,59 @@ class CaptureFolder:
 
     @property
     def stacked(self) -> list[int]:
-        """Indices of the frames to analyse: those under white light if any, as bands cannot be compared."""
-        bands = {index: self.manifest.shots[index].band for index in sorted(self.frames)}
-        chosen = "white" if "white" in bands.values() else next(iter(bands.values()), None)
-        return [index for index, band in bands.items() if band == chosen]
+        """Indices of the frames that analyses compare: those of the main band, or failing that the first."""
+        bands = self._by_band()
+        return bands.get(self.manifest.main_band) or next(iter(bands.values()), [])
+
+    def _by_band(self) -> dict[str, list[int]]:
+        bands: dict[str, list[int]] = {}
+        for index in sorted(self.frames):
+            bands.setdefault(self.manifest.shots[index].band, []).append(index)
+        return bands
 
     def files_of(self, shot: ShotRecord) -> list[Path]:
         return [self.path / stored.file for stored in (shot, *shot.twins)]
 
     def stack(self, encoding: Encoding | None = None, only: int | None = None) -> Stack:
-        """The frames saved so far, or `only` the latest one with that index."""
-        shots = {i: self.frames[i] for i in self.stacked} if only is None else {only: self._latest[only]}
-        if not shots:
+        """The frames saved so far, merged with their brackets; or `only` that frame, as last shot."""
+        if not (indices := self.stacked if only is None else [only]):
             raise RtilabError(f"{self.path} holds no frames yet")
-        files, notes = self._best_files([*shots.values(), *filter(None, [self.ambient])])
-        if self.ambient:
-            notes.append("the ambient frame was subtracted")
-        if only is None and (others := len(self.frames) - len(shots)):
-            band = self.manifest.shots[next(iter(shots))].band
-            notes.append(f"only the frames under {band} light were used, and not the other {others}")
-        if self.missing and not self.is_complete:
-            notes.append(f"the capture lacks {len(self.missing)} of its planned frames")
-        return Stack(
+        stack = self._stack_of(indices, encoding, self.brackets if only is None else {})
+        own = self.manifest.shots[indices[0]].band
+        bands = {
+            band: self._stack_of(each, encoding, {}) for band, each in self._by_band().items() if band != own
+        }
+        is_short = self.missing and not self.is_complete
+        notes = [f"the capture lacks {len(self.missing)} of its planned frames"] if is_short else []
+        return replace(stack, bands=bands, notes=(*stack.notes, *notes))
+
+    def _stack_of(
+        self, indices: list[int], encoding: Encoding | None, brackets: dict[int, tuple[BracketRecord, ...]]
+    ) -> Stack:
+        others = [bracket for index in indices for bracket in brackets.get(index, ())]
+        shots = [self.manifest.shots[index] for index in indices]
+        # The ambient frame has the main band's exposure.
+        ambient = (
+            [self.ambient] if self.ambient and shots[0].exposure_s == self.manifest.main_exposure_s else []
+        )
+        records = [*(self._latest[index] for index in indices), *others, *ambient]
+        files, notes = self._best_files(records)
+        frames = dict(zip(indices, files, strict=False))
+        stack = Stack(
             self.path,
-            tuple(files[: len(shots)]),
-            self.manifest.lights.pick(list(shots)),
+            tuple(frames.values()),
+            self.manifest.lights.pick(indices),
             common_info(files, encoding),
             self.manifest.scale_mm,
-            tuple(notes),
+            (*notes, *["the ambient frame was subtracted"] * len(ambient)),
             is_capture=True,
-            steps=(Ambient(files[-1]),) if self.ambient else (),
-            other_files=tuple(files[len(shots) :]),
+            steps=(Ambient(files[-1]),) if ambient else (),
+            other_files=(files[-1],) if ambient else (),
         )
+        exposures: dict[Path, dict[Path, float]] = {}
+        for bracket, file in zip(others, files[len(indices) :], strict=False):
+            exposures.setdefault(frames[bracket.index], {})[file] = bracket.ratio
+        return merged(stack, exposures)
 
     def _best_files(self, shots: list[ShotRecord]) -> tuple[list[Path], list[str]]:
         """RAW twins if every shot has one, else the files in frames/; and a note of which."""

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from rtilab.core.documents import write_document
 from rtilab.core.errors import RtilabError
-from rtilab.core.files import check_output_folder, sha256, sync_folder, write_durably
+from rtilab.core.files import check_output_folder, rename, sha256, sync_folder, write_durably
 from rtilab.stack.capture_folder import JOURNAL, LIGHT_LIST, CaptureFolder
 from rtilab.stack.journal import FrameRecord, ShotRecord, StoredFile, append_entry
 from rtilab.stack.light_list import format_lp
@@ -77,6 +77,14 @@ class CaptureWriter(CaptureFolder):
                 self._catch_up()
                 raise
 
+    def amend(self, **changes: Any) -> None:
+        """Change what capture.yaml says of the object or the plan. The journal keeps what it said."""
+        with self._writing:
+            self.log("edited", was=self.manifest.model_dump(mode="json", include=set(changes)))
+            self.manifest = self.manifest.model_copy(update=changes)
+            write_document(self.path / MANIFEST, self.manifest)
+            self.log("manifest", sha256=sha256(self.path / MANIFEST))
+
     def receive(self, stem: str, files: Sequence[CameraFile]) -> ShotRecord:
         """Put a shot safely in extras/, before anything is known about it. `accept` or `keep` follows."""
         image, *twins = (self._store(stem, file) for file in files)
@@ -94,13 +102,13 @@ class CaptureWriter(CaptureFolder):
             self._write_light_list()
             return self.frames[index]
 
-    def keep(self, shot: ShotRecord, label: str, **details: Any) -> None:
+    def keep(self, shot: ShotRecord, label: str, event: str = "extra", **details: Any) -> None:
         """Journal a received shot that is not a frame. `label` goes into its name."""
         with self._writing:
             old = Path(shot.file)
             name = self._free_name(f"{old.stem.split('-')[0]}-{label}", old.suffix)
             self._move(shot.file, name)
-            self.log("extra", **shot.model_dump(mode="json") | {"file": name}, kind=label, **details)
+            self.log(event, **shot.model_dump(mode="json") | {"file": name}, kind=label, **details)
 
     def withdraw(self, index: int, reason: str) -> None:
         """Move a frame to extras/, so that its light is missing again."""
@@ -129,7 +137,7 @@ class CaptureWriter(CaptureFolder):
     def _move(self, old: str, new: str) -> None:
         if (self.path / new).exists():
             self._move(new, self._free_name(f"{Path(new).stem}-unjournalled", Path(new).suffix))
-        (self.path / old).rename(self.path / new)
+        rename(self.path / old, self.path / new)
         for name in ("frames", "extras"):
             sync_folder(self.path / name)
 

@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from rtilab.core.documents import Document
 from rtilab.core.errors import RtilabError
-from rtilab.core.files import read_text
+from rtilab.core.files import flush_to_disk, read_text
 
 MAX_JOURNAL_BYTES = 64 << 20
 
@@ -40,6 +40,19 @@ class FrameRecord(ShotRecord):
     light: int
     angles: dict[str, float] | None = None
     """What the rotation mounts reported."""
+    exposure_s: float | None = None
+    """The shutter speed, where rtilab set it."""
+    checks: dict[str, Any] | None = None
+
+
+class BracketRecord(ShotRecord):
+    """Another exposure of a frame."""
+
+    index: int
+    stops: float
+    """As planned."""
+    ratio: float = Field(ge=1e-4, le=1e4)
+    """Its exposure over the frame's, as the camera was set."""
     checks: dict[str, Any] | None = None
 
 
@@ -73,5 +86,5 @@ def append_entry(path: Path, event: str, **details: Any) -> dict[str, Any]:
         line = json.dumps(entry).encode() + b"\n"
         while line:
             line = line[file.write(line) :]
-        os.fsync(file.fileno())
+        flush_to_disk(file.fileno())
     return entry

@@ -53,7 +53,7 @@ class Merge:
         longest, *shorter = sorted(exposures, reverse=True)
         as_merged, bright = self._stored(table / longest), np.searchsorted(table, FADE_FROM)
         result = np.empty(exposures[longest].shape, np.uint16)
-        for rows in row_bands(result.shape[0], result.shape[1]):
+        for rows in row_bands(len(result), len(result[0])):
             first, band = np.atleast_3d(exposures[longest][rows]), np.atleast_3d(result[rows])
             band[:] = as_merged.take(first)
             if shorter:

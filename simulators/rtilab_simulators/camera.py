@@ -129,7 +129,7 @@ class SimulatedCamera(ShutterCamera):
         for believed, share in light:
             led = self._true_leds.get(believed.address, believed)
             strength = share * (led.gain or 1) * exposure * self._falloff(led)
-            radiance += np.asarray(strength, np.float32) * self._renderer.render(led.direction)
+            radiance += np.asarray(strength, np.float32) * self._renderer.render(led.direction, led.band)
         if blur := self.settings.blur * opening:
             return ndimage.gaussian_filter(radiance, (blur, blur, 0))
         return radiance

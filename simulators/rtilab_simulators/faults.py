@@ -12,6 +12,7 @@ from typing import Annotated
 import imagecodecs
 import numpy as np
 from pydantic import Field
+from scipy import ndimage
 
 from rtilab.acquire.devices import CameraFile, DeviceError
 from rtilab.core.arrays import Array
@@ -19,7 +20,6 @@ from rtilab.core.documents import Document, Number
 
 Chance = Annotated[Number, Field(ge=0, le=1)]
 Shots = Annotated[int | None, Field(ge=0)]
-MOVE = 0.05
 
 
 class CameraFaults(Document):
@@ -42,6 +42,10 @@ class CameraFaults(Document):
     unlit: Chance = 0
     """The LED misses the exposure."""
     moved_after: Shots = None
+    move: Number = Field(0.05, ge=0, le=1)
+    """How far it slides to the right, as a share of the width."""
+    turn: Number = 0
+    """How far it turns, in degrees."""
     resized_after: Shots = None
     exposure_after: Shots = None
     """The shutter time doubles."""
@@ -72,8 +76,10 @@ def _redrawn(file: CameraFile, change: Callable[[Array], Array]) -> CameraFile:
     return file._replace(data=bytes(getattr(imagecodecs, f"{codec}_encode")(image)))
 
 
-def _slid(image: Array) -> Array:
-    step = round(MOVE * image.shape[1])
+def _moved(image: Array, faults: CameraFaults) -> Array:
+    if faults.turn:
+        image = ndimage.rotate(image, faults.turn, reshape=False, order=1, mode="mirror")
+    step = round(faults.move * image.shape[1])
     return image[:, np.maximum(np.arange(image.shape[1]) - step, 0)]
 
 
@@ -108,7 +114,7 @@ class Mishaps:
             raise DeviceError("the camera stopped answering, and was reset")
         files, is_in_step = develop(), not held
         if self.is_past(faults.moved_after):
-            files = [_redrawn(files[0], _slid), *files[1:]]
+            files = [_redrawn(files[0], lambda image: _moved(image, faults)), *files[1:]]
         if self.is_past(faults.resized_after):
             files = [_redrawn(files[0], lambda image: image[::2, ::2]), *files[1:]]
         if faults.stale and self.shots == 1:

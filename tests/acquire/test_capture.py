@@ -100,7 +100,8 @@ def test_any_ending_is_dark_and_resumes(tmp_path, bench, ending):
 def test_resume_clears_up_after_a_crash(tmp_path):
     capture(RING8, small_rig(), tmp_path)
     lines = (tmp_path / "journal.jsonl").read_text().splitlines(keepends=True)
-    (tmp_path / "journal.jsonl").write_text("".join(lines[:-2]) + lines[-2][:40])
+    last = max(number for number, line in enumerate(lines) if '"event": "frame"' in line)
+    (tmp_path / "journal.jsonl").write_text("".join(lines[:last]) + lines[last][:40])
     capture(RING8, small_rig(), tmp_path, resume=True)
     assert verify(tmp_path) == 8
     assert len(list(tmp_path.glob("extras/*-unjournalled.jpg"))) == 1
@@ -155,3 +156,17 @@ def test_a_real_stack_replays_byte_for_byte(data, tmp_path, cli):
     replayed = open_stack(tmp_path)
     assert [path.read_bytes() for path in replayed.frames] == [path.read_bytes() for path in source.frames]
     np.testing.assert_allclose(replayed.lights.directions, source.lights.directions, atol=1e-6)
+
+
+def test_a_resume_takes_edited_notes_and_options(tmp_path):
+    def plan(**changes):
+        return RING8.model_copy(update=changes)
+
+    capture(plan(analysis=Options(classes=2)), small_rig(), tmp_path, name="1923.10", notes="obverse")
+    result = capture(plan(analysis=Options(classes=3)), small_rig(), tmp_path, notes="reverse", resume=True)
+    folder = CaptureFolder(tmp_path)
+    assert (folder.manifest.object.name, folder.manifest.object.notes) == ("1923.10", "reverse")
+    assert [each["was"]["object"]["notes"] for each in folder.entries if "object" in each.get("was", ())] == [
+        "obverse"
+    ]
+    assert (len(result.segmentation.classes), verify(tmp_path)) == (3, 8)

@@ -1,5 +1,6 @@
 import io
 import shutil
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -225,3 +226,31 @@ def test_two_bad_frames_before_a_break_are_not_taken_for_a_new_object(tmp_path):
     before = CaptureFolder(tmp_path).frames
     assert len(before) == 5 and capture(plan, rig, tmp_path, resume=True).outcome == "complete"
     assert all(CaptureFolder(tmp_path).frames[index].sha256 != before[index].sha256 for index in (3, 4))
+
+
+@pytest.mark.parametrize(("name", "turn", "after"), [("scenes/coin", 90, 5), ("stacks/realrti-item9", 8, 4)])
+def test_a_turned_object_stops_the_run_until_it_is_put_back(data, tmp_path, name, turn, after):
+    with pytest.raises(RtilabError, match="put it back"):
+        capture(PLAN, replay(data / name, moved_after=after, move=0, turn=turn), tmp_path)
+    assert len(CaptureFolder(tmp_path).frames) == after
+    capture(PLAN, replay(data / name), tmp_path, resume=True)
+    assert contents(tmp_path) == contents(data / name)
+
+
+def test_frames_of_two_poses_are_never_kept_together(tmp_path):
+    with suppress(RtilabError):
+        capture(PLAN, small_rig({"faults": {"moved_after": 1, "move": 0, "turn": 90}}), tmp_path)
+    first, kept = logged(tmp_path, "frame", "sha256")[0], CaptureFolder(tmp_path).frames.values()
+    assert len({record.sha256 == first for record in kept}) == 1
+
+
+def test_a_turn_before_the_last_frame_is_found(tmp_path):
+    with pytest.raises(RtilabError, match="put it back"):
+        capture(PLAN, small_rig({"faults": {"moved_after": 7, "move": 0, "turn": 90}}), tmp_path)
+    assert len(CaptureFolder(tmp_path).frames) == 7
+
+
+@pytest.mark.parametrize("motion", [{"move": 0.02}, {"move": 0, "turn": 1}])
+def test_a_small_bump_is_left_to_the_alignment(data, tmp_path, motion):
+    capture(PLAN, replay(data / "scenes/coin", moved_after=9, **motion), tmp_path)
+    assert verify(tmp_path) == 27 and not logged(tmp_path, "fault", "message")

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from rtilab.acquire.bench import Bench
-from rtilab.acquire.capture import Capture, capture
+from rtilab.acquire.capture import capture
 from rtilab.acquire.plan import Plan, plans_for
 from rtilab.acquire.rig import Rig, load_rig
 from rtilab.console.capture_app import CaptureApp
@@ -110,26 +110,6 @@ def test_overexposed_pixels_are_left_out(tmp_path):
     assert any("overexposed" in note for note in image.notes)
     assert kept.sum() > 1000
     np.testing.assert_allclose(image.matrices[kept][:, 0], 3 * true[kept], atol=0.005)
-
-
-def shoot_one_unlit(plan, folder, index):
-    with Bench(rig()) as bench, Capture(plan, bench, folder) as running:
-        running.run()
-        bench.dome.controller.leds.dead.add(1)
-        running.runner.retake(index)
-        running.run()
-
-
-def test_an_unlit_frame_is_named_and_can_be_shot_again(tmp_path):
-    with pytest.raises(RtilabError, match=r"0008\.tif most"):
-        shoot_one_unlit(GREEN, tmp_path, 7)
-    (tmp_path / "frames/0008.tif").unlink()
-    assert worst_error(capture(GREEN, rig(), tmp_path, resume=True).polarimetry) < 0.004
-
-
-def test_an_unlit_frame_among_sixteen_is_found_too(tmp_path):
-    with pytest.raises(RtilabError, match="no object can have"):
-        shoot_one_unlit(SHORT, tmp_path, 6)
 
 
 async def test_the_console_follows_a_polarimeter(tmp_path):

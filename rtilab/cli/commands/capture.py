@@ -74,19 +74,23 @@ def _ask_for(subject: "Subject") -> None:
 
 
 def _shoot(plan: str, rig: str, out: Path, summary: dict[str, Any], *, quiet: bool, **options: Any) -> None:
-    from rtilab.acquire.events import Event, FrameSaved, ShotFailed
+    from rtilab.acquire.events import BracketSaved, Event, FrameSaved, ShotFailed
     from rtilab.acquire.series import capture_series
     from rtilab.segment.worker import AnalysisProgress
 
     summary |= {"frames": 0, "classes": [], "captures": [], "faults": [], "clipped": []}
+    latest_file, clipping, moves = dict[int, Path](), dict[Path, float](), list[float]()
     with progress_shown() as advance:
 
         def follow(event: Event) -> None:
             if isinstance(event, FrameSaved):
                 advance(f"Shooting, {event.seconds_left:.0f} s left", event.saved, event.total)
                 summary["frames"] = event.saved
-                if (share := (event.record.checks or {}).get("clipped", 0)) > NOTABLE_CLIPPING:
-                    summary["clipped"].append({"file": event.path, "share": share})
+                latest_file[event.index], checks = event.path, event.record.checks or {}
+                clipping[event.path] = checks.get("clipped", 0)
+                moves.append(checks.get("moved", 0))
+            elif isinstance(event, BracketSaved) and (file := latest_file.get(event.index)):
+                clipping[file] = min(clipping[file], (event.record.checks or {}).get("clipped", 1))
             elif isinstance(event, AnalysisProgress):
                 advance(event.task, event.done, event.total)
             elif isinstance(event, ShotFailed):
@@ -107,8 +111,13 @@ def _shoot(plan: str, rig: str, out: Path, summary: dict[str, Any], *, quiet: bo
                 print(printable(f"{result.frames} frames in {result.folder} ({result.outcome})"))
                 if rows:
                     show_table(rows)
-    if shares := [each["share"] for each in summary["clipped"]]:
-        show_notes([f"{len(shares)} frames are clipped, in up to {max(shares):.0%} of their pixels"])
+    shares = {file: share for file, share in clipping.items() if share > NOTABLE_CLIPPING}
+    summary["clipped"] = [{"file": file, "share": share} for file, share in shares.items()]
+    if shares:
+        worst = f"in up to {max(shares.values()):.0%} of their pixels"
+        show_notes([f"{len(shares)} frames are clipped, {worst}: a plan with 'bracket: auto' avoids that"])
+    if any(moves):
+        show_notes([f"the object moved by {max(moves):.1%} of the frame's width; analyses align the frames"])
 
 
 def register(app: Typer) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from rtilab.core.errors import RtilabError, unknown
 from rtilab_simulators.scenes.coin import coin
+from rtilab_simulators.scenes.painting import retouched_painting
 from rtilab_simulators.scenes.plates import flat_plastics, ridged_plastics, rusted_metal
 from rtilab_simulators.scenes.scene import Canvas, Scene
 from rtilab_simulators.scenes.targets import coin_and_sphere, mirror_sphere, white_card
@@ -13,6 +14,7 @@ SCENES: dict[str, Callable[[Canvas], Scene]] = {
     "rust": rusted_metal,
     "two-black-flat": flat_plastics,
     "two-black-ridged": ridged_plastics,
+    "retouched": retouched_painting,
     "card": white_card,
     "sphere": mirror_sphere,
     "coin-and-sphere": coin_and_sphere,

@@ -18,6 +18,10 @@ class Material:
     """Reflectance head-on: about 0.04 for paint and plastic, and the metal's own colour for a metal."""
     roughness: float = 0.5
     """GGX alpha."""
+    glow: Colour = (0.02, 0.02, 0.03)
+    """Its fluorescence under UV."""
+    infrared: float | None = None
+    """Its reflectance there; by default that in the red."""
 
 
 @dataclass(frozen=True, eq=False)
