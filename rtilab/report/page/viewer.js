@@ -1,4 +1,4 @@
-// The viewer's controls. Positions are in pixels of the embedded picture.
+// The viewer's controls, for the report and the workbench. Positions are in pixels of the embedded picture.
 
 const byId = (id) => document.getElementById(id);
 const all = (selector) => document.querySelectorAll(selector);
@@ -11,7 +11,8 @@ const CAPTIONS = {
   colour: "Relit colour.",
   specular: "Specular enhancement: an artificial gloss that brings out relief.",
   normals: "Surface normals: red faces right, green up, blue the camera.",
-  classes: "Classes.",
+  classes: "Classes, numbered as in the table.",
+  confidence: "Confidence: amber is where two classes nearly tie.",
   anomalies: "Anomalies: red fits no class, amber is doubtful.",
 };
 const MOST_SCREEN_PIXELS_PER_PIXEL = 16;
@@ -20,6 +21,11 @@ const PRINTED = { width: 680, height: 450, density: 4 };
 
 // At a zoom of 1 the whole picture just fits.
 const view = { mode: "colour", tool: "light", chosen: 0, light: data.light, x: width / 2, y: height / 2, zoom: 1 };
+// What the workbench adds: tools that take a drag, drawings over the picture, and work after each draw.
+const tools = {}, annotations = [numberClasses], afterDraw = [];
+const notes = Object.assign(document.createElement("canvas"), { id: "notes" });
+notes.style = "position: absolute; inset: 0; width: 100%; height: 100%; pointer-events: none";
+byId("paper").after(notes);
 const spots = [...all("[data-spot]")].map((button) => {
   const [x, y, across, down] = button.dataset.spot.split(",").map((pixels) => pixels / data.factor);
   const [left, top] = data.origin.map((pixels) => pixels / data.factor);
@@ -30,7 +36,8 @@ let isPending = false;
 
 const fitting = () => Math.min(canvas.clientWidth / width, canvas.clientHeight / height);
 const magnification = () => fitting() * view.zoom;
-const pans = () => view.tool === "pan" || view.mode === "normals";
+const pans = () => view.tool === "pan" || (view.tool === "light" && view.mode === "normals");
+const overlayInView = () => data.overlays?.find(({ mode }) => mode === view.mode);
 
 function change(changes) {
   Object.assign(view, changes);
@@ -49,13 +56,46 @@ function draw() {
   view.y = keepInSight(view.y, view.down, height);
   paint(view, Math.round(canvas.clientWidth * devicePixelRatio), Math.round(canvas.clientHeight * devicePixelRatio));
   showState();
+  for (const work of afterDraw) work();
+}
+
+/** Draws on the layer above the picture, in pixels of the screen, which `toScreen` finds. */
+function annotate(shown = view) {
+  [notes.width, notes.height] = [canvas.width, canvas.height];
+  const pen = notes.getContext("2d"), density = printing ? PRINTED.density : devicePixelRatio;
+  const scale = canvas.width / density / shown.across;
+  const toScreen = ([x, y]) => [(x - shown.x + shown.across / 2) * scale, (y - shown.y + shown.down / 2) * scale];
+  pen.scale(density, density);
+  Object.assign(pen, { font: "bold 14px system-ui, sans-serif", textAlign: "center", textBaseline: "middle" });
+  for (const annotation of annotations) annotation(pen, toScreen);
+}
+
+function drawBadge(pen, text, [x, y], colour) {
+  const across = Math.max(22, pen.measureText(text).width + 12), { a: density } = pen.getTransform();
+  const [right, bottom] = [notes.width / density, notes.height / density];
+  if (x < 0 || y < 0 || x > right || y > bottom) return;
+  [x, y] = [clamp(x, across / 2, right - across / 2), clamp(y, 11, bottom - 11)];
+  pen.beginPath();
+  pen.roundRect(x - across / 2, y - 11, across, 22, 11);
+  Object.assign(pen, { fillStyle: "black", strokeStyle: colour, lineWidth: 2 });
+  pen.fill();
+  pen.stroke();
+  pen.fillStyle = "white";
+  pen.fillText(text, x, y + 1);
+}
+
+function numberClasses(pen, toScreen) {
+  for (const { label, colour, places = [] } of view.mode === "classes" ? data.classes : []) {
+    if ([0, label].includes(view.chosen)) for (const place of places) drawBadge(pen, label, toScreen(place), colour);
+  }
 }
 
 function paint(shown, across, down) {
   if (canvas.width !== across || canvas.height !== down) [canvas.width, canvas.height] = [across, down];
   const sliders = ["exposure", "sharpness", "tint"].map((name) => [name, byId(name).valueAsNumber]);
   render({ ...shown, ...Object.fromEntries(sliders) });
-  spots.forEach((spot, number) => Object.assign(byId("marks").children[number].style, {
+  annotate(shown);
+  spots.filter(({ button }) => !button.dataset.view).forEach((spot, number) => Object.assign(byId("marks").children[number].style, {
     left: `${50 + (100 * (spot.x - shown.x)) / shown.across}%`,
     top: `${50 + (100 * (spot.y - shown.y)) / shown.down}%`,
     width: `calc(${(100 * spot.across) / shown.across}% + 14px)`,
@@ -73,9 +113,10 @@ function showRuler(seenMm) {
 
 function showState() {
   const [u, v, z] = view.light, degrees = (angle) => Math.round((angle * 180) / Math.PI + 360) % 360;
-  const lamp = ` Lamp at azimuth ${degrees(Math.atan2(v, u))}°, elevation ${degrees(Math.asin(z))}°.`;
+  const lamp = `${view.source ?? ""} Lamp at azimuth ${degrees(Math.atan2(v, u))}°, elevation ${degrees(Math.asin(z))}°.`;
   const only = view.mode === "classes" && data.classes.find(({ label }) => label === view.chosen);
-  byId("caption").textContent = (only ? `Class: ${only.name}.` : CAPTIONS[view.mode]) + (view.mode === "normals" ? "" : lamp);
+  const subject = only ? `Class ${only.label}: ${only.name}.` : overlayInView()?.caption ?? CAPTIONS[view.mode];
+  byId("caption").textContent = subject + (view.mode === "normals" ? "" : lamp);
   byId("bulb").setAttribute("transform", `translate(${100 * u} ${-100 * v})`);
   for (const key of ["mode", "tool"]) {
     for (const button of all(`[data-${key}]`)) button.setAttribute("aria-pressed", button.dataset[key] === view[key]);
@@ -83,6 +124,8 @@ function showState() {
   for (const part of all("[data-for]")) part.hidden = !part.dataset.for.includes(view.mode);
   for (const row of all("[data-label]")) row.classList.toggle("chosen", +row.dataset.label === view.chosen);
   canvas.style.cursor = pans() ? "grab" : "crosshair";
+  // On a phone, the page scrolls over a picture that is not zoomed.
+  canvas.style.touchAction = view.zoom > 1 ? "none" : "";
 }
 
 function putLight(u, v) {
@@ -113,23 +156,30 @@ function zoomBy(ratio, [right, down] = [0, 0]) {
 
 const fitAll = () => change({ zoom: 1 });
 
-const labelMap = await loadImage(data.labels);
-const probe = Object.assign(document.createElement("canvas"), { width: 1, height: 1 }).getContext("2d", { willReadFrequently: true });
-function describePointer(event) {
+function placeOf(event) {
   const [right, down] = fromMiddle(event);
-  const x = Math.floor(view.x + right / magnification()), y = Math.floor(view.y + down / magnification());
-  let text = "";
-  if (x >= 0 && y >= 0 && x < width && y < height) {
-    probe.drawImage(labelMap, x, y, 1, 1, 0, 0, 1, 1);
-    const value = probe.getImageData(0, 0, 1, 1).data[0];
-    const name = data.classes.find(({ label }) => label === value)?.name ?? "no class";
-    text = `${data.origin[0] + x * data.factor}, ${data.origin[1] + y * data.factor}: ${name}`;
-  }
-  byId("pointer").textContent = text;
+  return [view.x + right / magnification(), view.y + down / magnification()];
+}
+
+let labelMap = data.labels && { image: await loadImage(data.labels), box: [0, 0, width, height] };
+const probe = Object.assign(document.createElement("canvas"), { width: 1, height: 1 }).getContext("2d", { willReadFrequently: true });
+function labelAt([x, y]) {
+  if (!labelMap) return 0;
+  const { image, box: [left, top, across, down] } = labelMap;
+  probe.clearRect(0, 0, 1, 1);
+  probe.drawImage(image, Math.floor(((x - left) * image.width) / across), Math.floor(((y - top) * image.height) / down), 1, 1, 0, 0, 1, 1);
+  return probe.getImageData(0, 0, 1, 1).data[0];
+}
+
+function describePointer(event) {
+  const [x, y] = placeOf(event).map(Math.floor), value = labelAt(placeOf(event));
+  const name = data.classes.find(({ label }) => label === value)?.name ?? "no class";
+  const isInside = x >= 0 && y >= 0 && x < width && y < height;
+  byId("pointer").textContent = isInside ? `${data.origin[0] + x * data.factor}, ${data.origin[1] + y * data.factor}: ${name}` : "";
 }
 
 const touches = new Map();
-let hasPinched = false;
+let hasPinched = false, toolInUse = null;
 function drag(event) {
   const before = touches.get(event.pointerId);
   if (!before) return describePointer(event);
@@ -141,21 +191,42 @@ function drag(event) {
     const gap = (touch) => Math.max(1, Math.hypot(touch.clientX - other.clientX, touch.clientY - other.clientY));
     // The picture stays put under the finger that did not move.
     zoomBy(gap(event) / gap(before), fromMiddle(other));
-  } else if (pans() || hasPinched || event.shiftKey || event.buttons > 1) {
+  } else if (toolInUse) {
+    toolInUse.move?.(placeOf(event), event);
+  } else if (pans() || hasPinched || event.shiftKey || event.buttons > 1 || view.tool in tools) {
     panBy(right, down);
   } else if (event.type === "pointermove" || event.pointerType !== "touch") {
     lightAt(event, canvas, 1);
   }
 }
 
+function endTool(how) {
+  toolInUse?.[how]?.();
+  toolInUse = null;
+}
+
+const PEN_ERASER = 5;
+let hasSeenPen = false;
 canvas.onpointerdown = (event) => {
+  // A hand rests on the screen while its pen draws, and once there is a pen, fingers only pan and zoom.
+  const isTouch = event.pointerType === "touch";
+  hasSeenPen ||= event.pointerType === "pen";
+  if (isTouch && [...touches.values()].some(({ pointerType }) => pointerType === "pen")) return;
+  if (!isTouch) touches.clear();
   hasPinched &&= touches.size > 0;
+  endTool("cancel");
   canvas.setPointerCapture(event.pointerId);
   touches.set(event.pointerId, event);
-  drag(event);
+  if (touches.size === 1 && !event.shiftKey && !(isTouch && hasSeenPen)) {
+    toolInUse = event.button === PEN_ERASER ? tools.eraser : event.button === 0 ? tools[view.tool] : null;
+  }
+  if (toolInUse) toolInUse.start(placeOf(event), event);
+  else drag(event);
 };
 canvas.onpointermove = drag;
-canvas.onpointerup = canvas.onpointercancel = (event) => touches.delete(event.pointerId);
+canvas.onpointerup = canvas.onpointercancel = (event) => {
+  if (touches.delete(event.pointerId)) endTool(event.type === "pointerup" ? "end" : "cancel");
+};
 canvas.oncontextmenu = (event) => event.preventDefault();
 canvas.onwheel = (event) => {
   // With the whole picture showing, scrolling down moves the page.
@@ -178,6 +249,10 @@ lamp.onpointerdown = lamp.onpointermove = (event) => {
   if (event.type === "pointerdown") lamp.setPointerCapture(event.pointerId);
   if (lamp.hasPointerCapture(event.pointerId)) lightAt(event, lamp, 100 / 108);
 };
+// The keys act on the picture, so it takes the focus back after a click, though not from a keyboard's Enter.
+byId("viewer").addEventListener("click", (event) => {
+  if (event.detail && event.target.closest("button, #lamp")) canvas.focus({ preventScroll: true });
+});
 byId("zoom-in").onclick = () => zoomBy(1.5);
 byId("zoom-out").onclick = () => zoomBy(1 / 1.5);
 byId("fit").onclick = fitAll;
@@ -190,11 +265,11 @@ function reveal(changes) {
 }
 for (const row of all("[data-label]")) {
   const label = +row.dataset.label;
-  row.onclick = () => reveal({ mode: "classes", chosen: view.chosen === label ? 0 : label });
+  row.onclick = () => reveal({ mode: "classes", chosen: view.chosen === label ? 0 : label, zoom: 1 });
 }
 for (const { button, x, y, across, down } of spots) {
   button.onclick = () => {
-    reveal({ mode: "anomalies", chosen: 0, x, y, zoom: 1 });
+    reveal({ mode: button.dataset.view ?? "anomalies", chosen: 0, x, y, zoom: 1 });
     zoomBy(Math.min(width, height) / Math.max(4 * across, 4 * down, 80));
   };
 }
@@ -221,6 +296,7 @@ addEventListener("afterprint", () => {
 canvas.addEventListener("webglcontextlost", (event) => event.preventDefault());
 canvas.addEventListener("webglcontextrestored", async () => {
   render = await makeRenderer(canvas, data);
+  canvas.dispatchEvent(new Event("emptied"));
   change({});
 });
 
