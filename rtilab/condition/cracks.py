@@ -10,13 +10,13 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from rtilab.condition.findings import Units, box_columns, marked, rounded
+from rtilab.condition.findings import Units, box_columns, marked, rounded, write_table
 from rtilab.condition.grooves import Grooves, find_grooves
 from rtilab.condition.pits import find_patches
 from rtilab.core.analysis import Analysis, Flag, Result, input_files
 from rtilab.core.arrays import Array
 from rtilab.core.documents import validated
-from rtilab.core.files import PathLike, write_csv, write_json
+from rtilab.core.files import PathLike, write_json
 from rtilab.core.outputs import check_folder, filling
 from rtilab.core.threads import thread_map
 from rtilab.learning.label_maps import OVERLAY_SIDE, Key, LabelMap
@@ -71,8 +71,7 @@ class Cracks(Result):
 
     @property
     def notes(self) -> list[str]:
-        unscaled = ["sizes are in pixels: `scale` gives millimetres"] * (self.stack.scale_mm is None)
-        return [*self.stack.notes, *unscaled]
+        return [*self.stack.notes, *Units(self.stack.scale_mm).notes]
 
     def label_map(self) -> LabelMap:
         return self._in_frame(self.labels, CRACK, PIT, FLAKE)
@@ -116,18 +115,13 @@ class Cracks(Result):
             self._in_frame(self.labels == CRACK.label, CRACK).write,
             self._in_frame(self.centre_lines, CRACK._replace(name="centre line")).write,
             self._in_frame(self.labels * (self.labels != CRACK.label), PIT, FLAKE).write,
-            partial(_write_table, self.cracks, _crack_row(units, 0, 0, 0, 0, Region(0, 0, 0, 0))),
-            partial(_write_table, self.patches, _patch_row(units, 0, PIT, 0, Region(0, 0, 0, 0))),
+            partial(write_table, self.cracks, _crack_row(units, 0, 0, 0, 0, Region(0, 0, 0, 0))),
+            partial(write_table, self.patches, _patch_row(units, 0, PIT, 0, Region(0, 0, 0, 0))),
             lambda path: write_png(path, self.picture()),
             lambda path: write_json(path, self.summary()),
         )
         with filling(folder, KIND, [*self.stack.files, *input_files(self.options)]) as scratch:
             thread_map(lambda job: job[0](scratch / job[1]), zip(writers, FILES, strict=True), "Writing")
-
-
-def _write_table(rows: list[dict[str, Any]], blank: dict[str, Any], path: Path) -> None:
-    """Even an empty table has its headings."""
-    write_csv(path, rows) if rows else path.write_bytes(",".join(blank).encode() + b"\r\n")
 
 
 def find_cracks(stack: PathLike | Stack, out: PathLike | None = None, **options: Any) -> Cracks:

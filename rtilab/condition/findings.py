@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from rtilab.core.arrays import Array
+from rtilab.core.files import write_csv
 from rtilab.learning.label_maps import LabelMap
 from rtilab.stack.pixels import as_rgb, pooled
 from rtilab.stack.region import Region
@@ -16,6 +19,10 @@ class Units:
     """Turns pixels into millimetres if the scale is known. A column's name ends in its unit."""
 
     scale_mm: float | None
+
+    @property
+    def notes(self) -> list[str]:
+        return [] if self.scale_mm else ["sizes are in pixels: `scale` gives millimetres"]
 
     @property
     def name(self) -> str:
@@ -39,6 +46,14 @@ def rounded(value: float) -> float:
 
 def box_columns(box: Region) -> dict[str, int]:
     return dict(zip(("x", "y", "box_width", "box_height"), map(int, box), strict=True))
+
+
+def write_table(rows: list[dict[str, Any]], blank: Mapping[str, Any], path: Path) -> None:
+    """An empty table gets the headings of the `blank` row."""
+    if rows:
+        write_csv(path, rows)
+    else:
+        path.write_bytes(",".join(blank).encode() + b"\r\n")
 
 
 def marked(picture: Array, marks: LabelMap, region: Region, factor: int) -> Array:
