@@ -17,11 +17,13 @@ from .acquire.setup.exposure import auto_expose as auto_expose
 from .acquire.setup.new_rig import init_rig as init_rig
 from .batch.api import run_batch as run_batch
 from .batch.result import Batch as Batch
+from .condition.comparison import Comparison as Comparison
 from .condition.cracks import Cracks as Cracks
 from .condition.cracks import find_cracks as find_cracks
 from .core.analysis import Result as Result
 from .core.errors import RtilabError as RtilabError
 from .core.progress import reporting as reporting
+from .learning.label_maps import LabelMap as LabelMap
 from .polarimetry.captures import calibrate_mueller as calibrate_mueller
 from .polarimetry.captures import reduce_mueller as reduce_mueller
 from .polarimetry.classify import MuellerClassification as MuellerClassification
@@ -34,6 +36,10 @@ from .polarimetry.reading import read_mueller as read_mueller
 from .polarimetry.reduction import calibrate_air as calibrate_air
 from .polarimetry.reduction import reduce_frames as reduce_frames
 from .polarimetry.train import train_mueller as train_mueller
+from .publish.archive import archive_stack as archive_stack
+from .publish.figure import Figure as Figure
+from .publish.outlines import trace_outlines as trace_outlines
+from .publish.views import draw_figure as draw_figure
 from .relight.api import open_relightable as open_relightable
 from .relight.api import relight_image as relight_image
 from .relight.export import Export as Export

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 _SOURCES = {
     "stacks": ("STACK", "a capture folder, a folder of images with a light list, or a light list"),
-    "capture folders": ("DIR", "a capture folder"),
+    "visits": ("STACK", "each visit's stack, the earliest first, or one folder that holds them"),
+    "label maps": ("MAP", "labels.tif, cracks.tif, change.tif or another 8-bit map of labels"),
+    "capture folders": ("DIR", "a capture folder, or a deposit as a .zip or unpacked"),
     "height maps": ("FILE", "a height map or a stack"),
     "photographs": ("PHOTO", "a photograph under one light"),
     "Mueller images": (

@@ -10,7 +10,9 @@ from rtilab.core.arrays import Array
 from rtilab.core.documents import Document
 from rtilab.core.files import PathLike
 
-Takes = Literal["stacks", "capture folders", "height maps", "photographs", "Mueller images"]
+Takes = Literal[
+    "stacks", "visits", "label maps", "capture folders", "height maps", "photographs", "Mueller images"
+]
 NOTEBOOK_SIDE = 1024
 
 

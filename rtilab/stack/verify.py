@@ -1,4 +1,4 @@
-"""Check a capture folder against its journal."""
+"""Check a capture folder against its journal, or a deposit against its manifests."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,35 +10,36 @@ from rtilab.core.arrays import Array
 from rtilab.core.documents import Document
 from rtilab.core.errors import RtilabError, explain, some
 from rtilab.core.files import PathLike, sha256, write_json
-from rtilab.core.outputs import writing
+from rtilab.core.outputs import MANIFEST, writing
 from rtilab.core.threads import thread_map
 from rtilab.stack.capture_folder import LIGHT_LIST, CaptureFolder
-from rtilab.stack.journal import StoredFile
+from rtilab.stack.deposit import check_deposit, is_deposit
 from rtilab.stack.light_list import read_light_list
 from rtilab.stack.matching import images_in
 from rtilab.stack.pictures import stack_picture
 
+UNSEALED = f"an edit to {MANIFEST} would not show: as in release 0.1.0, the journal has no checksum of it"
+
 
 @dataclass(frozen=True)
 class Verdict(Result):
-    """Of a capture that is whole."""
+    """Of a capture or deposit that is whole."""
 
-    capture: CaptureFolder
+    path: Path
+    frames: int
     notes: tuple[str, ...] = ()
 
     def summary(self) -> dict[str, object]:
-        return {"folder": str(self.capture.path), **self.figures()}
+        return {"folder": str(self.path), **self.figures(), "notes": list(self.notes)}
 
     def figures(self) -> dict[str, object]:
-        return {"frames": len(self.capture.frames)}
+        return {"frames": self.frames}
 
     def heading(self) -> str:
-        return (
-            f"{self.capture.path}: complete, and all {len(self.capture.frames)} frames are as they were saved"
-        )
+        return f"{self.path}: complete, and all {self.frames} frames are as they were saved"
 
     def picture(self) -> Array:
-        return stack_picture(self.capture.stack())
+        return stack_picture(CaptureFolder(self.path).stack())
 
     def save(self, out: PathLike) -> None:
         with writing(out, "verdict") as scratch:
@@ -46,30 +47,57 @@ class Verdict(Result):
 
 
 def _verdict(folder: PathLike) -> Verdict:
-    capture = CaptureFolder(Path(folder))
-    if problems := find_problems(capture):
-        raise RtilabError(f"{capture.path}: {some(problems, separator='; ')}")
-    return Verdict(capture)
+    if is_deposit(path := Path(folder)):
+        files, problems = check_deposit(path)
+        frames = [name for name in files if name.startswith("data/frames/")]
+        frames = [name for name in frames if not name.endswith((".lp", ".yaml"))]
+        verdict = Verdict(path, len(frames))
+    else:
+        problems = find_problems(capture := CaptureFolder(path))
+        verdict = Verdict(path, len(capture.frames), () if seal_of(capture) else (UNSEALED,))
+    if problems:
+        raise RtilabError(f"{path}: {some(problems, separator='; ')}")
+    return verdict
 
 
 def verify(folder: PathLike) -> int:
-    """The number of frames, if the capture is complete and every checksum holds; else raises."""
-    return len(_verdict(folder).capture.frames)
+    """The number of frames, if the capture or deposit is complete and every checksum holds; else raises."""
+    return _verdict(folder).frames
 
 
 # A failing disk changes no file's date, so an earlier verdict is worth nothing.
 VERIFY = Analysis(Document, _verdict, ("frames",), "capture folders", writes=None, always_runs=True)
 
 
-def find_problems(capture: CaptureFolder) -> list[str]:
-    def check(stored: StoredFile) -> str:
-        if not (capture.path / stored.file).is_file():
-            return f"{stored.file} is missing"
-        return "" if sha256(capture.path / stored.file) == stored.sha256 else f"{stored.file} has changed"
+def seal_of(capture: CaptureFolder) -> str | None:
+    """The checksum that the manifest had when it was last written."""
+    seals = [str(entry.get("sha256")) for entry in capture.entries if entry["event"] == "manifest"]
+    return seals[-1] if seals else None
+
+
+def altered_files(capture: CaptureFolder) -> dict[str, str]:
+    """By path in the folder: "is missing" or "has changed"."""
+
+    def check(file: str) -> str:
+        if not (capture.path / file).is_file():
+            return "is missing"
+        return "" if sha256(capture.path / file) == sums[file] else "has changed"
 
     frames = [capture.frames[index] for index in sorted(capture.frames)]
-    files = [*frames, *(twin for frame in frames for twin in frame.twins), *capture.extras]
-    problems = list(filter(None, thread_map(check, files, "Checking")))
+    stored = [*frames, *(twin for frame in frames for twin in frame.twins), *capture.extras]
+    sums = ({MANIFEST: seal} if (seal := seal_of(capture)) else {}) | {
+        each.file: each.sha256 for each in stored
+    }
+    return {
+        file: fault for file, fault in zip(sums, thread_map(check, sums, "Checking"), strict=True) if fault
+    }
+
+
+def find_problems(capture: CaptureFolder, altered: dict[str, str] | None = None) -> list[str]:
+    """`altered` spares reading the files again."""
+    altered = altered_files(capture) if altered is None else altered
+    problems = [f"{file} {fault}" for file, fault in altered.items()]
+    frames = [capture.frames[index] for index in sorted(capture.frames)]
     if not capture.is_complete:
         missing = some([index + 1 for index in capture.missing])
         lack = f"frames {missing} are not shot" if missing else "the run did not finish"

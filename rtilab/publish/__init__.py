@@ -1,0 +1,1 @@
+"""Figures, outlines and deposits: results in the forms that journals and archives take."""

@@ -1,0 +1,134 @@
+"""Any view of a stack, as a figure."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from rtilab.condition.compare import compared
+from rtilab.condition.cracks import cracks_in
+from rtilab.condition.visit import Visit
+from rtilab.core.analysis import Analysis, Flag, input_files
+from rtilab.core.arrays import Array
+from rtilab.core.documents import Number, one_of, validated
+from rtilab.core.errors import RtilabError
+from rtilab.core.files import PathLike
+from rtilab.core.outputs import check_file
+from rtilab.learning.label_maps import Key, LabelMap
+from rtilab.publish.figure import KIND, Figure, check_suffix
+from rtilab.relight.fitting import fit
+from rtilab.segment.api import read_and_segment
+from rtilab.segment.options import Options
+from rtilab.shape.api import check_lights
+from rtilab.shape.normals import as_colours
+from rtilab.stack.lights import direction, halfway
+from rtilab.stack.opening import open_stack
+from rtilab.stack.options import StackOptions
+from rtilab.stack.pictures import factor_for_side
+from rtilab.stack.pixels import pooled
+from rtilab.stack.planes import Layers, Planes
+from rtilab.stack.stack import Stack
+from rtilab.stack.subject import subject_of
+
+VIEWS = ("classes", "relit", "specular", "normals", "cracks", "changes")
+_SHARPNESS = 40
+
+OtherVisit = Annotated[
+    Path | None, Flag("STACK", "Another visit, to show what differs.", is_for_one_item=True)
+]
+
+
+class FigureOptions(StackOptions, Options):
+    view: Annotated[
+        Literal["classes", "relit", "specular", "normals", "cracks", "changes"],
+        one_of(*VIEWS),
+        Flag("NAME", "classes (default), relit, specular, normals, cracks or changes."),
+    ] = "classes"
+    style: Annotated[
+        Literal["tint", "outline"], one_of("tint", "outline"), Flag("NAME", "tint (default) or outline.")
+    ] = "tint"
+    azimuth: Annotated[Number, Flag("DEGREES", "Of the light (default 135).")] = 135
+    elevation: Annotated[Number, Field(gt=0, le=90), Flag("DEGREES", "Of the light (default 45).")] = 45
+    compare: OtherVisit = None
+    title: Annotated[str | None, Flag("TEXT", "By default, the object's name.", is_for_one_item=True)] = None
+    size: Annotated[
+        int, Field(ge=64, le=8192), Flag("PIXELS", "The picture's longest side (default 3000).")
+    ] = 3000
+
+
+def brightness_for(picture: Array) -> float:
+    """Stacks are exposed for their highlights, so most want brightening."""
+    return round(float(np.clip(225 / max(np.percentile(picture[::3, ::3].max(2), 99), 1), 1, 4)), 1)
+
+
+def brightened_by(picture: Array, gain: float) -> Array:
+    return (np.arange(256) * gain).clip(0, 255).astype(np.uint8).take(picture)
+
+
+def draw_figure(stack: PathLike | Stack, out: PathLike | None = None, **options: Any) -> Figure:
+    """Draw one view with its legend and scale bar, and write `out` (.png, .pdf or .svg) if it is given.
+
+    Options: `view`, `style`, the light's `azimuth` and `elevation`, `title` and `size`; `compare`, the other
+    visit for the view of changes; and those of `segment_stack` that decide the region and the classes.
+    """
+    given = validated(FigureOptions, options)
+    if (given.view == "changes") != (given.compare is not None):
+        raise RtilabError("`compare` names the other visit, and goes with the `view` of changes")
+    check_lights(stack := open_stack(stack, **given.reading()))
+    choices = given.for_stack(stack.path if stack.is_capture else None)
+    if out is not None:
+        check_suffix(Path(out))
+        check_file(out, KIND, [*stack.files, *input_files(choices)])
+    factor = factor_for_side(choices.region(stack.info)[2:], given.size)
+    planes, marks, notes = _read(stack, given, choices, factor)
+    scale, subject = planes.stack.scale_mm, subject_of(stack)
+    title = ", ".join(filter(None, [subject.name, subject.accession])) if given.title is None else given.title
+    figure = Figure(_image(planes, given), scale and scale * factor, title=title, factor=factor, notes=notes)
+    if marks:
+        labels, is_classes = marks.labels[planes.region.slices], given.view == "classes"
+        labels = labels[::factor, ::factor] if is_classes else pooled(labels, factor, np.maximum)
+        figure = replace(figure, labels=labels, keys=marks.keys, style=given.style, is_numbered=is_classes)
+    if out is not None:
+        figure.save(out)
+    return figure
+
+
+def _read(
+    stack: Stack, given: FigureOptions, choices: Options, factor: int
+) -> tuple[Planes, LabelMap | None, list[str]]:
+    if given.view in ("classes", "changes"):
+        classes, planes = read_and_segment(stack, choices, factor)
+        planes.release_full_size()
+        if given.compare is None:
+            return (
+                planes,
+                LabelMap(classes.labels, [Key(c.label, c.name, c.display_colour) for c in classes.classes]),
+                classes.notes,
+            )
+        check_lights(other := open_stack(given.compare, **given.reading()))
+        changes = compared([stack, other], choices, classes)
+        return planes, changes.label_map(), changes.notes
+    planes = Planes.read(
+        stack, choices.region(stack.info), Layers(grey=given.view == "cracks", display=factor)
+    )
+    marks = cracks_in(planes, choices.inside(stack.info)).label_map() if given.view == "cracks" else None
+    return planes, marks, list(planes.stack.notes)
+
+
+def _image(planes: Planes, given: FigureOptions) -> Array:
+    if given.view == "normals":
+        return as_colours(Visit.of(planes).normals)
+    light = direction(given.azimuth, given.elevation)
+    relit = fit(planes).in_memory().render(light)
+    relit = brightened_by(relit, brightness_for(relit))
+    if given.view != "specular":
+        return relit
+    shine = (Visit.of(planes).normals @ halfway(light).astype(np.float32)).clip(0) ** _SHARPNESS
+    return np.asarray(0.35 * relit + 0.75 * 255 * shine[..., None]).clip(0, 255).astype(np.uint8)
+
+
+FIGURE = Analysis(
+    FigureOptions, draw_figure, ("scale_bar",), writes="FILE", name_in_batch=lambda _: "figure.png"
+)
