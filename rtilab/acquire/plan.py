@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from rtilab.acquire.leds import Band, Elevation
 from rtilab.acquire.polarimeter import Polarimetry
@@ -96,7 +96,7 @@ class Plan(Document):
     """Also fire every light of these."""
     shutter: dict[Band, Annotated[float, BeforeValidator(_seconds)]] = Field(default_factory=dict)
     """The exposure under a band, in seconds, where it is not the camera's own."""
-    bracket: Annotated[Literal["auto"] | tuple[float, ...], PlainValidator(_bracket)] = ()
+    bracket: Annotated[Literal["auto"] | tuple[float, ...], BeforeValidator(_bracket)] = ()
     """Further exposures of each frame, in stops; or `auto`, for shorter ones where it clips."""
     order: Annotated[Literal["spread", "listed"], one_of("spread", "listed")] = "spread"
     retries: int = Field(2, ge=0, le=10)

@@ -17,11 +17,12 @@ from functools import cache
 
 import numpy as np
 
-from rtilab import Plan, Rig, RtilabError, capture, open_stack, verify
+from rtilab import Plan, Rig, RtilabError, capture, verify
 from rtilab.acquire import runner
 from rtilab.core.errors import explain
 from rtilab.stack.capture_folder import CaptureFolder
 from rtilab.stack.encoding import to_display
+from rtilab.stack.images import read_image
 from rtilab_simulators import shutter
 from rtilab_simulators.domes import CONTROLLERS
 from rtilab_simulators.port import LineFaults, SimulatedPort
@@ -30,6 +31,8 @@ from rtilab_simulators.scenes.render import Renderer
 
 SIZE, MAX_ON_S = (72, 64), 0.6
 LIGHTS = {"rings": [{"count": 5, "elevation": 30}, {"count": 3, "elevation": 60, "first_azimuth": 20}]}
+UV = {"list": [{"azimuth": 0, "elevation": 80, "band": "uv"}]}
+SHUTTER_S, UV_SHUTTER_S = 0.01, 0.1
 # These answer the host, so a spoiled byte can be noticed. The others get a clean line.
 ANSWERING = ("rtilab", "nab", "illuminate", "wled", "firmata")
 FAULTY_SITTINGS = 3
@@ -46,8 +49,8 @@ def processes():
 
 
 def rig_for(port, protocol, camera):
-    profile = {"dome": {"driver": "serial", "port": port, "protocol": protocol}, "lights": LIGHTS}
-    camera = {"driver": "simulated", "width": SIZE[0], "height": SIZE[1], "exposure_s": 0.01, **camera}
+    profile = {"dome": {"driver": "serial", "port": port, "protocol": protocol}, "lights": LIGHTS | UV}
+    camera = {"driver": "simulated", "width": SIZE[0], "height": SIZE[1], "exposure_s": SHUTTER_S, **camera}
     return Rig.model_validate(profile | {"camera": camera, "max_on_s": MAX_ON_S})
 
 
@@ -73,6 +76,7 @@ def shoot(plan, rig, folder, pipe):
 
     shutter.light_during, shutter.await_dome, runner.RETRY_WAIT_S = light_during, await_dome, 0.05
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     try:
         try:
             pipe.send(("ready",))
@@ -124,13 +128,21 @@ def random_faults(chance, protocol):
         line[chance.choice(["lost_bytes", "garbled_bytes"])] = 0.003
     if chance.random() < 0.15:
         line |= {"unplug_after": chance.randrange(3, 25), "replug_after_s": 0.1}
-    return camera, line, chance.choice([None, None, signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+    return (
+        camera,
+        line,
+        chance.choice([None, None, None, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL]),
+    )
 
 
 def journalled(folder):
     """The checksum of every frame that the journal has ever held."""
     with suppress(RtilabError):
-        return {entry["sha256"] for entry in CaptureFolder(folder).entries if entry["event"] == "frame"}
+        return {
+            entry["sha256"]
+            for entry in CaptureFolder(folder).entries
+            if entry["event"] in ("frame", "bracket")
+        }
     assert not (folder / "capture.yaml").exists(), "the folder cannot be read"
     return set()
 
@@ -140,15 +152,22 @@ def check_nothing_lost(folder, promised):
     assert promised <= present, "a journalled frame is lost or altered"
 
 
-def check_pairing(folder, room_light):
-    """Each frame must be nearer to a fresh rendering of its own light than to any other light, or to none."""
-    stack, renderer = open_stack(folder), Renderer(build_scene("coin", *SIZE, 0))
-    room = 0 if stack.steps else room_light * renderer.render(shutter.WINDOW.direction)
-    renderings = [renderer.render(light) for light in stack.lights.directions]
-    truths = np.array([to_display(each + room) for each in (*renderings, 0 * renderings[0])], float)
-    for index in range(len(stack)):
-        errors = abs(truths - stack.read(index)).mean(axis=(1, 2, 3))
-        assert errors.argmin() == index and errors[index] < 6, f"frame {index + 1} does not show its light"
+def check_pairing(path, room_light, plan):
+    """Each file must be nearer to a fresh rendering of its own light and exposure than to any other."""
+    folder, renderer = CaptureFolder(path), Renderer(build_scene("coin", *SIZE, 0))
+    shots, room = folder.manifest.shots, room_light * renderer.render(shutter.WINDOW.direction)
+    lights = [*(renderer.render(np.array(shot.direction), shot.band) for shot in shots), 0]
+    for index, frame in folder.frames.items():
+        brackets, base = folder.brackets.get(index, ()), (shots[index].exposure_s or SHUTTER_S) / SHUTTER_S
+        for record, ratio in [(frame, 1), *((each, each.ratio) for each in brackets)]:
+            truths = np.array([to_display((light + room) * base * ratio) for light in lights], float)
+            errors = abs(truths - read_image(path / record.file)).mean(axis=(1, 2, 3))
+            # A UV frame may rightly be black, so a dead UV LED cannot be told.
+            allowed = [index, len(shots)] if shots[index].band == "uv" else [index]
+            assert errors.argmin() in allowed and errors.min() < 6, f"{record.file} does not show its light"
+        if plan.bracket and shots[index].band == "white":
+            is_done = brackets or (plan.bracket == "auto" and frame.checks["clipped"] < 0.001)
+            assert is_done, f"{frame.file} lacks its bracket"
 
 
 def check_on_times(port):
@@ -191,16 +210,22 @@ def soak(seed, folder, protocols=("rtilab",)):
     chance, seen, promised = random.Random(seed), Counter(), set()
     protocol, room_light = chance.choice(protocols), chance.choice([0, 0, 0.1])
     plan = Plan(
-        dome=True, segment=False, ambient=chance.random() < 0.2, order=chance.choice(["spread", "listed"])
+        dome=True,
+        segment=False,
+        ambient=chance.random() < 0.2,
+        order=chance.choice(["spread", "listed"]),
+        bracket=chance.choice([(), (), (), "auto", [-2]]),
+        **chance.choice([{}, {}, {"bands": "uv", "shutter": {"uv": UV_SHUTTER_S}}]),
     )
+    seen.update(name for name in ("bracket", "bands") if getattr(plan, name))
     for number in range(FAULTY_SITTINGS + 3):
         camera, line, stop = random_faults(chance, protocol) if number < FAULTY_SITTINGS else ({}, {}, None)
         has_rival, has_dead_led = (number == 0 and chance.random() < 0.1 for _ in range(2))
         with (
-            closing(SimulatedPort(CONTROLLERS[protocol](8), faults=LineFaults(**line))) as port,
-            closing(SimulatedPort(CONTROLLERS["rtilab"](8))) if has_rival else nullcontext() as spare,
+            closing(SimulatedPort(CONTROLLERS[protocol](9), faults=LineFaults(**line))) as port,
+            closing(SimulatedPort(CONTROLLERS["rtilab"](9))) if has_rival else nullcontext() as spare,
         ):
-            leds = port.device.leds
+            leds, port.device.uv_address = port.device.leds, 8
             leds.dead = {chance.randrange(8)} if has_dead_led else set()
             rig = rig_for(port.name, protocol, {"faults": camera, "room_light": room_light, "seed": 0})
             endings = sit(plan, rig, folder, port, chance, stop, spare)
@@ -220,5 +245,5 @@ def soak(seed, folder, protocols=("rtilab",)):
             break
     else:
         raise AssertionError(f"the capture never became whole: {endings}")
-    check_pairing(folder, room_light)
+    check_pairing(folder, room_light, plan)
     return seen
