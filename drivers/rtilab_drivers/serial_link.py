@@ -37,11 +37,13 @@ class SerialLink:
     def __init__(self, port: str, baud: int) -> None:
         """`port` is a device name or a pyserial URL such as socket://localhost:7000."""
         self.port = port
+        # A socket's `in_waiting` is at most 1, and reading byte by byte is too slow on a busy machine.
+        self._least_read, wait_s = (4096, 0.005) if port.startswith("socket://") else (1, 0.02)
         deadline = time.monotonic() + BUSY_S
         while True:
             try:
                 self._serial = serial.serial_for_url(
-                    port, baud, timeout=0.02, write_timeout=1, exclusive=True
+                    port, baud, timeout=wait_s, write_timeout=1, exclusive=True
                 )
                 return
             except _FAILURES as error:
@@ -70,7 +72,7 @@ class SerialLink:
         data = b""
         with self._reporting():
             while len(data) < MAX_REPLY_BYTES and (waiting := self._serial.in_waiting):
-                data += self._serial.read(waiting)
+                data += self._serial.read(max(waiting, self._least_read))
         return data
 
     def send(self, data: bytes) -> None:
@@ -87,7 +89,8 @@ class SerialLink:
             while not is_whole(reply):
                 is_late = time.monotonic() > deadline
                 # One more read after the deadline: this thread may have been the slow party.
-                reply = (reply + self._serial.read(self._serial.in_waiting or 1))[-MAX_REPLY_BYTES:]
+                size = max(self._serial.in_waiting, self._least_read)
+                reply = (reply + self._serial.read(size))[-MAX_REPLY_BYTES:]
                 if is_late:
                     break
         TRACE.debug("serial heard %.200r", reply)

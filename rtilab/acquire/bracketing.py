@@ -11,7 +11,7 @@ from rtilab.stack.capture_folder import CaptureFolder
 
 AUTO_STEP, AUTO_LIMIT = -2, -8
 # A mirror shows the lamp itself at any exposure.
-TOLERATED_CLIPPING = 0.0002
+TOLERATED_CLIPPING = 0.0005
 # In stops: how far the camera's nearest speed may lie from the one wanted.
 NEAR_ENOUGH = 0.4
 

@@ -24,9 +24,8 @@ def measure(name, plan, **camera):
         ]
         for number, material in enumerate(scene.materials, 1)
     }
-    print(
-        f"{name:10} {len(stack) + len(stack.other_files):3} shots, at most {clipped:.3%} clipped; gloss {glosses}"
-    )
+    shots = len(stack.files)
+    print(f"{name:10} {shots:3} shots, at most {clipped:.3%} clipped; gloss {glosses}")
 
 
 if __name__ == "__main__":
