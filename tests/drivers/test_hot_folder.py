@@ -14,7 +14,7 @@ from rtilab import Rig, RtilabError, capture, verify
 from rtilab.acquire.bench import Bench
 from rtilab.acquire.devices import CameraFile, DeviceError
 from rtilab.core.progress import announcing
-from rtilab_drivers.camera_files import OrderBroken, is_whole
+from rtilab_drivers.camera_files import OrderBroken, frame_first, is_whole
 
 
 def picture(seed, kind="JPEG", exposure=0.01):
@@ -173,3 +173,10 @@ def test_half_a_raw_file_does_not_pass_for_the_whole():
     tifffile.imwrite(file := io.BytesIO(), np.full((200, 300), 999, "u2"), photometric="cfa", extratags=tags)
     assert is_whole(CameraFile(".dng", file.getvalue()))
     assert not is_whole(CameraFile(".dng", file.getvalue()[:60_000]))
+
+
+def test_heif_is_kept_beside_a_raw_file_and_refused_alone():
+    heif, raw = CameraFile(".hif", b"1"), CameraFile(".rwl", b"2")
+    assert frame_first([heif, raw]) == [raw, heif]
+    with pytest.raises(RtilabError, match="choose JPEG or RAW"):
+        frame_first([heif])

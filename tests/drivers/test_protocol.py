@@ -9,6 +9,7 @@ from rtilab import RtilabError
 from rtilab.core.documents import validated
 from rtilab_drivers.frames import adalight, enttec
 from rtilab_drivers.protocol import Step, load_protocol
+from rtilab_simulators.domes import CONTROLLERS
 from rtilab_simulators.domes.controller import Controller
 from tests.drivers.plugged import COUNT, plugged
 
@@ -76,3 +77,11 @@ def test_a_step_is_refused_or_can_be_filled(keys):
         return
     assert isinstance(step.command({"address": 7}), bytes)
     assert re.compile(step.wanted({"address": 7}))
+
+
+def test_an_enttec_box_stops_its_output_when_asked_for_its_serial_number():
+    box, frame = CONTROLLERS["enttec"](4), enttec(b"\0\xff")
+    box.receive(frame + bytes.fromhex("7E 0A 00 00 E7"))
+    assert not box.leds.lit
+    box.receive(frame + bytes.fromhex("7E 03 02 00 00 00 E7"))
+    assert box.leds.lit == {1}
