@@ -17,32 +17,49 @@ def integrate(normals: Array, mask: Array | None = None, trust: Array | None = N
     NaN outside `mask`, and where a normal is zero or NaN. Normals cannot tell how separate pieces lie, so
     each has a mean of 0. `trust`, H × W and above 0, weighs the pixels.
     """
-    shape = normals.shape[:2]
-    if normals.shape[2:] != (3,) or any(each is not None and each.shape != shape for each in (mask, trust)):
-        raise RtilabError(f"normals must be H × W × 3, and a mask or trust H × W; not {normals.shape}")
-    weights = np.ones(shape, np.float32) if trust is None else trust.astype(np.float32)
-    if mask is not None:
-        weights *= mask != 0
-    normals = np.require(normals, np.float32, ["C", "W"])
-    right, down, load = (bordered(*shape) for _ in range(3))
-    over_rows(_build_equations, load, right, down, normals, weights)
-    inside = weights > 0
-    del weights
-    heights = np.ascontiguousarray(solve_poisson(right, down, load)[1:-1, 1:-1])
-    del right, down, load
-    _level_pieces(heights, inside)
-    return heights
+    return HeightEquations(normals, mask, trust).solve()
+
+
+class HeightEquations:
+    """`integrate` in two steps. Between them the caller can let go of the normals, which the solver's
+    working arrays then replace in memory.
+    """
+
+    def __init__(self, normals: Array, mask: Array | None = None, trust: Array | None = None) -> None:
+        self._shape = shape = normals.shape[:2]
+        if normals.shape[2:] != (3,) or any(
+            each is not None and each.shape != shape for each in (mask, trust)
+        ):
+            raise RtilabError(f"normals must be H × W × 3, and a mask or trust H × W; not {normals.shape}")
+        weights = np.ones(shape, np.float32) if trust is None else np.require(trust, np.float32, ["C", "W"])
+        inside = np.ones(shape, bool) if mask is None else np.ascontiguousarray(mask != 0)
+        right, down, load = self._system = [bordered(*shape) for _ in range(3)]
+        over_rows(
+            _build_equations, load, right, down, np.require(normals, np.float32, ["C", "W"]), weights, inside
+        )
+        self._inside = np.packbits(inside)
+
+    def solve(self) -> Array:
+        """Once only: it uses the equations up."""
+        solution = solve_poisson(*self._system)
+        del self._system
+        heights = np.ascontiguousarray(solution[1:-1, 1:-1])
+        _level_pieces(
+            heights, np.unpackbits(self._inside, count=heights.size).view(bool).reshape(self._shape)
+        )
+        return heights
 
 
 @kernel
-def _unpack(normals: Array, weights: Array, row: Array) -> None:
+def _unpack(normals: Array, weights: Array, inside: Array, row: Array) -> None:
     """One row of pixels as rows of x, y, z and weight. Those with no usable normal get zeros,
-    in `weights` too.
+    and leave `inside`.
     """
     for i in range(len(weights)):
         x, y, z, weight = normals[i, 0], normals[i, 1], normals[i, 2], weights[i]
-        if not (0 < abs(x) + abs(y) + abs(z) < np.inf and weight > 0):
-            x = y = z = weight = weights[i] = np.float32(0)
+        if not (0 < abs(x) + abs(y) + abs(z) < np.inf and weight > 0 and inside[i]):
+            x = y = z = weight = np.float32(0)
+            inside[i] = False
         row[0, i], row[1, i], row[2, i], row[3, i] = x, y, z, weight
 
 
@@ -65,7 +82,14 @@ def _link(here: Array, there: Array, axis: np.intp, weights: Array, rises: Array
 
 @kernel
 def _build_equations(
-    top: int, bottom: int, load: Array, right: Array, down: Array, normals: Array, weights: Array
+    top: int,
+    bottom: int,
+    load: Array,
+    right: Array,
+    down: Array,
+    normals: Array,
+    weights: Array,
+    inside: Array,
 ) -> None:
     height, width = weights.shape
     here, below = np.zeros((4, width + 1), np.float32), np.zeros((4, width + 1), np.float32)
@@ -74,7 +98,7 @@ def _build_equations(
         here, below, from_above, to_below = below, here, to_below, from_above
         below[:] = 0
         if y + 1 < height:
-            _unpack(normals[y + 1], weights[y + 1], below)
+            _unpack(normals[y + 1], weights[y + 1], inside[y + 1], below)
         # The rows before the band are only needed for what flows down from them.
         _link(here, below, np.intp(1), down[y + 1, 1:-1] if y >= top - 1 else across[1:], to_below)
         if y >= top - 1:
