@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
@@ -18,13 +18,24 @@ from rtilab.core.outputs import check_folder, filling
 from rtilab.core.text import numbered_prefixes
 from rtilab.core.threads import row_bands, thread_map
 from rtilab.core.version import VERSION
+from rtilab.learning.datasets import UNKNOWN
 from rtilab.polarimetry.features import SUBSETS
 from rtilab.polarimetry.image import MuellerImage
 from rtilab.polarimetry.model import MuellerModel, has_colour
+from rtilab.polarimetry.pooling import pooled
 from rtilab.polarimetry.reading import read_mueller
+
+if TYPE_CHECKING:
+    from rtilab.learning.label_maps import LabelMap
 
 Input = PathLike | MuellerImage
 KIND = "mueller classify"
+UNKNOWN_LABEL = 255
+NOTED_CONFIDENCE = 0.8
+_CLEAN_ONLY = (
+    "this model never met noise, another lamp or a foreign material, so its confidence is too high on those; "
+    "one trained now by the default method has"
+)
 
 
 class _WithModel(Document):
@@ -36,9 +47,11 @@ class MuellerMaps:
     input: str
     classes: tuple[str, ...]
     labels: Array
-    """H × W: 0 where nothing was measured, else 1 for the first of `classes`, and so on."""
+    """H × W: 0 where nothing was measured, 1 for the first of `classes` and so on, and 255 for unknown."""
     normals: Array | None
     """H × W × 3; zero on materials whose normals the model did not learn, and None if that is all of them."""
+    confidence: Array
+    """H × W: the probability that the material is right and the normal within 0.1 rad."""
 
     @cached_property
     def heights(self) -> Array | None:
@@ -47,26 +60,48 @@ class MuellerMaps:
 
         return integrate(self.normals) if self.normals is not None and self.normals.any() else None
 
+    @cached_property
+    def label_map(self) -> "LabelMap":
+        from rtilab.learning.label_maps import PALETTE, Key, LabelMap
+
+        keys = [Key(index + 1, name, PALETTE[index]) for index, name in enumerate(self.classes)]
+        return LabelMap(self.labels, [*keys, Key(UNKNOWN_LABEL, UNKNOWN, "#6e6e6e")])
+
+    @cached_property
+    def _counts(self) -> Array:
+        return np.bincount(self.labels[self.labels > 0], minlength=UNKNOWN_LABEL + 1)
+
+    def share(self, label: int) -> float:
+        """Of the measured pixels."""
+        return float(self._counts[label] / self._counts.sum())
+
     def rows(self) -> list[dict[str, Any]]:
-        counts = np.bincount(self.labels.ravel(), minlength=len(self.classes) + 1)[1:]
         return [
-            {"label": label, "class": name, "pixels": int(count), "share": float(count / counts.sum())}
-            for label, (name, count) in enumerate(zip(self.classes, counts, strict=True), 1)
+            {"label": label, "class": name, "pixels": int(self._counts[label]), "share": self.share(label)}
+            for label, name in enumerate(self.classes, 1)
         ]
 
     def summary(self) -> dict[str, Any]:
-        most = max(rows := self.rows(), key=lambda row: row["pixels"])
-        return {"input": self.input, "class": most["class"], "share": most["share"], "classes": rows}
+        most = int(self._counts.argmax())
+        return {
+            "input": self.input,
+            "class": UNKNOWN if most == UNKNOWN_LABEL else self.classes[most - 1],
+            "share": self.share(most),
+            "unknown_share": self.share(UNKNOWN_LABEL),
+            "confidence": float(self.confidence.sum(dtype=float) / self._counts.sum()),
+            "classes": self.rows(),
+        }
 
     def write(self, folder: Path, prefix: str) -> None:
         import tifffile
 
-        from rtilab.learning.label_maps import write_map
-        from rtilab.polarimetry.pictures import label_picture, write_normal_picture
+        from rtilab.polarimetry.pictures import label_picture, write_confidence_picture, write_normal_picture
         from rtilab.stack.images import write_png
 
-        write_map(folder / f"{prefix}labels.tif", self.labels)
-        write_png(folder / f"{prefix}labels.png", label_picture(self.labels))
+        self.label_map.write(folder / f"{prefix}labels.tif")
+        write_png(folder / f"{prefix}labels.png", label_picture(self.label_map))
+        tifffile.imwrite(folder / f"{prefix}confidence.tif", self.confidence)
+        write_confidence_picture(folder / f"{prefix}confidence.png", self.confidence)
         if self.normals is not None and self.heights is not None:
             tifffile.imwrite(folder / f"{prefix}normals.tif", self.normals, photometric="rgb")
             write_normal_picture(folder / f"{prefix}normals.png", self.normals)
@@ -78,30 +113,38 @@ class MuellerClassification(Result):
     model: MuellerModel
     maps: tuple[MuellerMaps, ...]
     inputs: tuple[Path, ...] = ()
-    notes: tuple[str, ...] = ()
+
+    @property
+    def notes(self) -> list[str]:
+        doubts = [
+            f"{row['input']}: only {row['confidence']:.0%} of the pixels are likely to be right, and "
+            f"{row['unknown_share']:.0%} are like no material that was learnt; see confidence.png"
+            for row in self.rows()
+            if row["confidence"] < NOTED_CONFIDENCE
+        ]
+        return doubts if self.model.knows_variation else [_CLEAN_ONLY, *doubts]
 
     def rows(self) -> list[dict[str, Any]]:
-        summaries = [each.summary() for each in self.maps]
-        return [{key: each[key] for key in ("input", "class", "share")} for each in summaries]
+        return [
+            {key: value for key, value in each.summary().items() if key != "classes"} for each in self.maps
+        ]
 
     def figures(self) -> dict[str, Any]:
         return {key: value for key, value in self.rows()[0].items() if key != "input"}
 
     def class_rows(self) -> list[dict[str, Any]]:
-        from rtilab.learning.label_maps import PALETTE
-
         return [
-            {"input": maps.input, "label": row["label"], "name": row["class"]}
-            | {"share": row["share"], "display_colour": colour}
+            {"input": maps.input, "label": label, "name": name}
+            | {"share": maps.share(label), "display_colour": colour}
             for maps in self.maps
-            for row, colour in zip(maps.rows(), PALETTE, strict=False)
+            for label, name, colour in maps.label_map.keys
         ]
 
     def picture(self) -> Array:
         """The classes of the first image."""
         from rtilab.polarimetry.pictures import label_picture
 
-        return label_picture(self.maps[0].labels)
+        return label_picture(self.maps[0].label_map)
 
     def summary(self) -> dict[str, Any]:
         model = self.model.summary()
@@ -112,6 +155,7 @@ class MuellerClassification(Result):
             "options": model.pop("options"),
             "model": model,
             "results": results,
+            "notes": self.notes,
         }
 
     def save(self, out: PathLike) -> None:
@@ -132,32 +176,40 @@ def _check_not_an_image(out: PathLike) -> None:
 
 def _apply(model: MuellerModel, image: MuellerImage, channels: list[int]) -> MuellerMaps:
     header, shape = model.header, image.matrices.shape[:2]
-    labels = np.zeros(shape, np.uint8)
+    labels, confidence = np.zeros(shape, np.uint8), np.zeros(shape, np.float32)
+    elements = SUBSETS[header.elements].elements
     normals = np.zeros((*shape, 3), np.float32) if header.with_normals else None
     has_shape = np.isin(header.classes, header.with_normals)
 
     def predict(rows: slice) -> bool:
-        usable, matrices = image.pixels(rows, channels, SUBSETS[header.elements].elements)
-        found = model.predict(matrices)
-        labels[rows][usable] = found.labels + 1
+        # Pooling needs the row above and the row below.
+        top = max(rows.start - 1, 0)
+        usable, matrices = image.pixels(slice(top, min(rows.stop + 1, shape[0])), channels, elements)
+        is_coloured = has_colour(matrices[::16])
+        if model.knows_variation:
+            matrices = pooled(usable, matrices)
+        skipped, usable = usable[: rows.start - top].sum(), usable[rows.start - top : rows.stop - top]
+        found = model.predict(matrices[skipped : skipped + usable.sum()])
+        labels[rows][usable] = np.where(found.is_known, found.labels + 1, UNKNOWN_LABEL)
+        confidence[rows][usable] = found.confidence
         if normals is not None:
             normals[rows][usable] = found.normals * has_shape[found.labels, None]
-        return has_colour(matrices[::16])
+        return is_coloured
 
-    coloured = thread_map(predict, row_bands(shape[0], shape[1], 1 << 14), "Classifying")
+    coloured = thread_map(predict, row_bands(shape[0], shape[1], 1 << 15), "Classifying")
     if not labels.any():
         raise RtilabError(f"{image.name} has no pixel that is lit and physical at every wavelength")
     if header.uses_colour and not any(coloured):
         raise RtilabError(
             f"{image.name} has each matrix divided by its first element, but the model learnt undivided ones"
         )
-    return MuellerMaps(image.name, header.classes, labels, normals)
+    return MuellerMaps(image.name, header.classes, labels, normals, confidence)
 
 
 def classify_mueller(
     inputs: Input | Iterable[Input], model: PathLike | MuellerModel, out: PathLike | None = None
 ) -> MuellerClassification:
-    """Give every pixel a material and a normal. Refuses images whose geometry is not the model's."""
+    """Give every pixel a material, a normal and a confidence. Refuses images of another geometry."""
     files = [] if isinstance(model, MuellerModel) else [Path(model)]
     model = MuellerModel.load(model)
     geometry = model.header.geometry
@@ -168,8 +220,7 @@ def classify_mueller(
     if out:
         _check_not_an_image(out)
         maps = [
-            "labels.tif",
-            "labels.png",
+            *("labels.tif", "labels.png", "confidence.tif", "confidence.png"),
             *["normals.tif", "normals.png", "height.tif"] * bool(model.header.with_normals),
         ]
         names = [
@@ -187,7 +238,7 @@ def classify_mueller(
 CLASSIFY = Analysis(
     _WithModel,
     classify_mueller,
-    ("class",),
+    ("class", "unknown_share", "confidence"),
     "Mueller images",
     takes_several=True,
     must_write=False,

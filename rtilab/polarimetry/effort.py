@@ -8,7 +8,7 @@ FOREST_PIXELS = 100_000
 
 class Effort(NamedTuple):
     trees: int = 100
-    steps: int = 6000
+    steps: int = 7000
     pixels: int | None = None
     is_hasty: bool = False
     """A regressor's forks try few features, as a classifier's do: seven times as fast, and about as good."""

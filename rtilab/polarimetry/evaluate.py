@@ -25,7 +25,7 @@ from rtilab.polarimetry.trials import Score
 KIND = "mueller evaluate"
 _TABLES = (
     "scores", "all_materials", "single_material", "leave_one_out", "growing", "subsets", "importances",
-    "phase_angles", "advice",
+    "phase_angles", "advice", "conditions",
 )  # fmt: skip
 
 
@@ -140,6 +140,11 @@ def evaluate_mueller(
                 {"model": model, "split": split, **scores[model, split].row()}
                 for model in METHODS
                 for split in experiments.splits
+            ],
+            "conditions": [
+                {"condition": name, **each.row(), "unknown_share": each.unknown_share}
+                | {"confidence": each.confidence}
+                for name, each in scores["default", "blocked"].varied.items()
             ],
             "all_materials": _by_material(samples.classes, scores),
             "single_material": experiments.single_material(),

@@ -55,6 +55,7 @@ class Experiments:
             for model, effort in efforts.items()
             for split, trial in self.splits.items()
         }
+        trials["default", "blocked"] = replace(trials["default", "blocked"], is_also_varied=True)
         return run_all(trials, "All materials")
 
     def single_material(self) -> Rows:

@@ -1,4 +1,4 @@
-"""What the models see of a pixel's matrices. Its position and its neighbours are never among it."""
+"""What the models see of a pixel's matrices. Its position is never among it."""
 
 from typing import NamedTuple
 
@@ -25,8 +25,10 @@ SUBSETS = {
     "circular": Subset((3, 12, 15), 4, "left and right circular polarisers on each side"),
     "upper": Subset((1, 2, 3, 5, 6, 7, 10, 11, 15), 16, "two rotating retarders"),
 }
-POOLED = 27
-"""How many of the physical features come first and say nothing about colour."""
+QUIET = [3, 7, 12, 13]
+"""These elements are nearly zero on most materials, and so show how noisy the others are."""
+POOLED = 28
+"""How many of the physical features come first and say nothing about colour. The last is the noise."""
 
 
 def paper_features(matrices: Array, elements: tuple[int, ...]) -> Array:
@@ -62,9 +64,10 @@ def physical_features(matrices: Array) -> tuple[Array, Array]:
     # The degree of linear polarisation each way, and its angle as a cosine and a sine.
     level, diagonal = mean[[1, 4]], mean[[2, 8]]
     degree = np.sqrt(level * level + diagonal * diagonal) + 0.002
+    noise = np.sqrt(np.square(planes[:, QUIET]).mean((0, 1)))[None]
     inputs = [
         *(_squashed(mean[1:], 0.02), _squashed(body, 0.02), _odds(kept.mean(0, keepdims=True))),
-        *(np.sqrt(degree), level / degree, diagonal / degree),
+        *(np.sqrt(degree), level / degree, diagonal / degree, np.log(noise + 0.001)),
         *(_odds(kept), brightness - brightness.mean(0), planes[:, 1:].reshape(-1, len(matrices))),
     ]
     colour = brightness + np.log(np.maximum(lost, 0.1))
@@ -80,6 +83,6 @@ def either_side(inputs: Array) -> Array:
     flipping = np.isin(np.arange(1, 16), (2, 6, 7, 8, 9, 13))
     wavelengths = (inputs.shape[1] - POOLED) // 17
     columns = np.r_[
-        flipping, [0, 1, 1, 1, 1], [0] * 5, [1, 1], [0, 0] * wavelengths, np.tile(flipping, wavelengths)
+        flipping, [0, 1, 1, 1, 1], [0] * 5, [1, 1, 0], [0, 0] * wavelengths, np.tile(flipping, wavelengths)
     ]
     return np.asarray(np.maximum(inputs, inputs * (1 - 2 * columns).astype(np.float32)))

@@ -1,26 +1,35 @@
 """Fit a model's networks or forests to labelled pixels."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.core.threads import thread_map
-from rtilab.polarimetry.descent import fit_network
+from rtilab.polarimetry.descent import BATCH, fit_network
 from rtilab.polarimetry.effort import USUAL, Effort
-from rtilab.polarimetry.features import SUBSETS, either_side
+from rtilab.polarimetry.features import SUBSETS, either_side, paper_features
 from rtilab.polarimetry.forest import fit_forest
 from rtilab.polarimetry.model import (
     MATERIALS,
+    NEAR_RAD,
     NORMALS,
     Header,
     MuellerModel,
     Part,
     has_colour,
     input_counts,
-    model_inputs,
+    network_inputs,
 )
 from rtilab.polarimetry.samples import Samples
+from rtilab.polarimetry.variation import strangers, varied
 
 WIDTH = 64
+# There are this many varied pixels for each that a network is shown, within a bound on memory.
+FRESH_SHARE, MOST_VALUES = 0.1, 30_000_000
+STRANGER_SHARE = 0.2
 
 
 def fit_model(
@@ -32,36 +41,58 @@ def fit_model(
     tasks: tuple[str, ...] = MATERIALS + NORMALS,
 ) -> MuellerModel:
     samples = samples.at_most(effort.pixels, seed)
-    is_forest, count = method == "forest", len(samples.classes)
-    known = samples.has_normal & ("normals" in tasks)
-    shaped = np.unique(samples.labels[known])
+    shaped = np.unique(samples.labels[samples.has_normal & ("normals" in tasks)])
     header = Header(
         method=method, elements=elements, geometry=samples.geometry, classes=samples.classes,
         with_normals=[samples.classes[label] for label in shaped], pixels=len(samples), seed=seed,
-        uses_colour=not is_forest and has_colour(samples.matrices),
+        uses_colour=method == "network" and has_colour(samples.matrices),
     )  # fmt: skip
-    inputs, colour = model_inputs(samples.matrices, SUBSETS[elements].elements, is_forest)
-    usual = [_usual(colour[:, samples.labels == label].T) for label in shaped if header.uses_colour]
-
-    def fit(name: str) -> Part:
-        if name != "materials":
-            seen, normals = inputs[known, : input_counts(header)[name]], samples.normals[known]
-            if is_forest:
-                return fit_forest(seen, normals, 3, seed, effort)
-            return fit_network(seen, normals, 3, (WIDTH,) * 3, effort.steps, seed)
-        if is_forest:
-            return fit_forest(inputs, samples.labels, count, seed, effort)
-        # Materials are learnt sooner than normals, unless there are many.
-        steps = effort.steps * (count + 24) // 72
-        return fit_network(either_side(inputs), samples.labels, count, (WIDTH,) * 2, steps, seed)
-
-    wanted = {"normals": known.any(), "familiar": usual, "materials": "materials" in tasks and count > 1}
-    names = [name for name, is_wanted in wanted.items() if is_wanted]
-    parts = thread_map(fit, names, "Training") if effort.threads > 1 else map(fit, names)
-    colours = np.array(usual, np.float32).reshape(-1, samples.matrices.shape[1] + 1)
-    return MuellerModel(header, dict(zip(names, parts, strict=True)), colours)
+    if method == "network":
+        return _fit_networks(header, samples, effort)
+    inputs = paper_features(samples.matrices, SUBSETS[elements].elements)
+    count, known = len(header.classes), samples.has_normal
+    jobs: dict[str, Callable[[], Part]] = {}
+    if header.with_normals:
+        jobs["normals"] = partial(fit_forest, inputs[known], samples.normals[known], 3, seed, effort)
+    if "materials" in tasks and count > 1:
+        jobs["materials"] = partial(fit_forest, inputs, samples.labels, count, seed, effort)
+    return MuellerModel(header, _fitted(jobs, effort))
 
 
-def _usual(colours: Array) -> list[float]:
-    centre = np.median(colours, 0)
-    return [*centre, 1.5 * np.percentile(np.linalg.norm(colours - centre, axis=1), 95)]
+def _fitted(jobs: dict[str, Callable[[], Part]], effort: Effort) -> dict[str, Part]:
+    if effort.threads == 1:
+        return {name: job() for name, job in jobs.items()}
+    return dict(zip(jobs, thread_map(lambda job: job(), jobs.values(), "Training"), strict=True))
+
+
+def _fit_networks(header: Header, samples: Samples, effort: Effort) -> MuellerModel:
+    rng, counts, classes = np.random.default_rng(header.seed), input_counts(header), len(header.classes)
+    # Materials are learnt sooner than normals, unless there are many.
+    steps = effort.steps * (classes + 24) // 72
+    size = min(int(FRESH_SHARE * max(effort.steps, steps) * BATCH), MOST_VALUES // counts["materials"])
+
+    def features(matrices: Array) -> Array:
+        return network_inputs(matrices, SUBSETS[header.elements].elements)[0]
+
+    def job(inputs: Array, targets: Array, outputs: int, depth: int, steps: int) -> Callable[[], Part]:
+        return partial(fit_network, inputs, targets, outputs, (WIDTH,) * depth, steps, header.seed)
+
+    matrices, chosen, has_bounce = varied(samples, size, header.uses_colour, rng)
+    inputs, known = features(matrices), samples.has_normal[chosen]
+    others = features(strangers(matrices[: int(STRANGER_SHARE * size)], header.uses_colour, rng))
+    labels = np.r_[samples.labels[chosen] + classes * has_bounce, np.full(len(others), 2 * classes)]
+    jobs = {"materials": job(either_side(np.r_[inputs, others]), labels, 2 * classes + 1, 2, steps)}
+    # Some direct light is taken for a wall's, so that network sees a little of it too.
+    lights = {"normals": True, "familiar": ~has_bounce, "walled": has_bounce | (np.arange(size) % 8 == 0)}
+    for name in lights if header.with_normals else ():
+        seen = known & lights[name]
+        jobs[name] = job(inputs[seen, : counts[name]], samples.normals[chosen[seen]], 3, 3, effort.steps)
+    model = MuellerModel(header, _fitted(jobs, effort))
+    if not header.with_normals:
+        return model
+    # The errors on other varied pixels show which matrices leave the normal in doubt.
+    shaped = samples[samples.has_normal]
+    matrices, chosen, _ = varied(shaped, size // 2, header.uses_colour, rng)
+    is_near = (model.predict(matrices).normals * shaped.normals[chosen]).sum(1) > np.cos(NEAR_RAD)
+    near = job(features(matrices)[:, : counts["near"]], is_near.astype(np.intp), 2, 2, effort.steps // 4)
+    return replace(model, parts=model.parts | {"near": near()})

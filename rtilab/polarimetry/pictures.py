@@ -10,7 +10,7 @@ from rtilab.core.documents import Document, Number, validated
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
 from rtilab.core.outputs import check_file, writing
-from rtilab.learning.label_maps import PALETTE
+from rtilab.learning.label_maps import LabelMap
 from rtilab.polarimetry.image import WAVELENGTH_TOLERANCE, MuellerImage
 from rtilab.polarimetry.instrument import listed
 from rtilab.polarimetry.reading import read_mueller
@@ -37,9 +37,12 @@ def _fitted(image: Array, side: int) -> Array:
     return np.asarray(image[rows[:, None], columns])
 
 
-def label_picture(labels: Array) -> Array:
-    colours = np.frombuffer(bytes.fromhex("000000" + "".join(colour[1:] for colour in PALETTE)), np.uint8)
-    return np.asarray(colours.reshape(-1, 3)[_fitted(labels, PREVIEW_SIDE)])
+def label_picture(labels: LabelMap) -> Array:
+    return np.asarray(labels.palette()[_fitted(labels.labels, PREVIEW_SIDE)])
+
+
+def write_confidence_picture(path: Path, confidence: Array) -> None:
+    write_png(path, np.rint(255 * _fitted(confidence, PREVIEW_SIDE)).astype(np.uint8))
 
 
 def write_normal_picture(path: Path, normals: Array) -> None:

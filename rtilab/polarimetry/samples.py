@@ -77,8 +77,8 @@ class Materials:
                 raise RtilabError(f"{path} holds no mueller.yaml, capture or .pbsdf table")
         for table in tables:
             self.sources.setdefault(table.stem, []).append(table)
-        if len(self.sources) > MAX_CLASSES:
-            raise RtilabError(f"{root} has {len(self.sources)} materials; the limit is {MAX_CLASSES}")
+        if len(self.sources) >= MAX_CLASSES:
+            raise RtilabError(f"{root} has {len(self.sources)} materials; the limit is {MAX_CLASSES - 1}")
 
     def stored_angles(self) -> list[float]:
         """The phase angles of the images that are not tables, the commonest first."""

@@ -1,6 +1,6 @@
 """Train on some pixels and score on others."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from rtilab.polarimetry.effort import Effort
 from rtilab.polarimetry.fitting import fit_model
 from rtilab.polarimetry.model import MATERIALS, NORMALS, MuellerModel
 from rtilab.polarimetry.samples import Samples
+from rtilab.polarimetry.variation import under_lamp, with_noise
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,10 @@ class Score:
     confusion: Confusion | None
     importances: dict[str, Array]
     """Of a forest, for each task: wavelengths × elements."""
+    unknown_share: float | None = None
+    confidence: float | None = None
+    varied: dict[str, "Score"] = field(default_factory=dict)
+    """On the same pixels under other conditions."""
 
     @property
     def accuracy(self) -> float | None:
@@ -42,6 +47,7 @@ class Trial:
     method: str = "forest"
     elements: str = "full"
     tasks: tuple[str, ...] = MATERIALS + NORMALS
+    is_also_varied: bool = False
 
     def only(
         self, tasks: tuple[str, ...], training: Array | bool = True, test: Array | bool = True
@@ -54,20 +60,37 @@ class Trial:
         if not len(training) or not len(test):
             return Score(None, {}, None, {})
         model = fit_model(training, self.method, self.elements, self.seed, self.effort, self.tasks)
-        return _score(model, test)
+        scores_materials = "materials" in self.tasks and len(test.classes) > 1
+        score = _score(model, test, scores_materials)
+        if not self.is_also_varied:
+            return score
+        conditions = _conditions(test, model.header.uses_colour, self.seed).items()
+        return replace(
+            score, varied={name: _score(model, each, scores_materials) for name, each in conditions}
+        )
 
 
-def _score(model: MuellerModel, test: Samples) -> Score:
+def _conditions(test: Samples, uses_colour: bool, seed: int) -> dict[str, Samples]:
+    clean, wavelengths = test.matrices, test.geometry.wavelengths_nm
+    found = {"as measured": clean, "3% more noise": with_noise(clean, 0.03, np.random.default_rng(seed))}
+    for name, tilt in (("lamp 20% redder", 0.2), ("lamp 20% bluer", -0.2)) if uses_colour else ():
+        found[name] = under_lamp(clean, wavelengths, tilt)
+    return {name: replace(test, matrices=matrices) for name, matrices in found.items()}
+
+
+def _score(model: MuellerModel, test: Samples, scores_materials: bool) -> Score:
     found, known = model.predict(test.matrices), test.has_normal & ("normals" in model.parts)
     angles = np.arccos((found.normals.astype(float) * test.normals).sum(1).clip(-1, 1))[known]
     labels = test.labels[known]
     return Score(
         float(angles.mean()) if len(angles) else None,
         {test.classes[label]: float(angles[labels == label].mean()) for label in np.unique(labels)},
-        Confusion.of(test.classes, test.labels, found.labels) if "materials" in model.parts else None,
+        Confusion.of(test.classes, test.labels, found.labels) if scores_materials else None,
         {
             task: part.importances.reshape(test.matrices.shape[1], -1)
             for task, part in model.parts.items()
             if hasattr(part, "importances")
         },
+        float(1 - found.is_known.mean()),
+        float(found.confidence.mean()),
     )

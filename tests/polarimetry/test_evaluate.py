@@ -27,10 +27,12 @@ def mitsubas(data):
 
 
 def test_the_default_model_halves_the_forests_error(mitsubas):
-    score = replace(mitsubas.blocked, method="network", effort=USUAL).run()
+    score = replace(mitsubas.blocked, method="network", effort=USUAL, is_also_varied=True).run()
     assert score.normal_error < 0.02
     assert score.accuracy > 0.99
     assert len(score.normal_errors) == 9
+    assert score.varied["3% more noise"].normal_error < 0.1
+    assert min(each.accuracy for each in score.varied.values()) > 0.98
 
 
 def test_off_diagonal_elements_give_normals_and_diagonal_ones_material(mitsubas):

@@ -16,7 +16,10 @@ from rtilab.polarimetry.forest import Forest
 from rtilab.polarimetry.model import KIND, Header, MuellerModel
 from rtilab.polarimetry.samples import Materials, gather
 from rtilab.polarimetry.train import train_mueller
-from tests.polarimetry.building import describe, write_spheres
+from rtilab.stack.lights import direction
+from rtilab_simulators.polarimeter.grooves import groove_wall
+from rtilab_simulators.polarimeter.spheres import MATERIALS
+from tests.polarimetry.building import WAVELENGTHS, describe, write_spheres
 
 NAMES = ["gold", "grey-ceramic", "grey-rubber", "red-plastic"]
 
@@ -59,7 +62,7 @@ def test_maps_of_a_scene_of_several_materials(model, tmp_path, cli):
     assert not labels[scene.labels == 0].any()
     assert (labels == scene.labels)[labels > 0].mean() > 0.95
     assert not normals[labels == 1].any()
-    assert mean_angle(normals[labels > 1], scene.normals[labels > 1]) < 0.04
+    assert mean_angle(normals[normals.any(-1)], scene.normals[normals.any(-1)]) < 0.04
     assert np.std(heights[labels == 4] - 23 * scene.normals[labels == 4, 2]) < 0.5
     assert np.isnan(heights[labels == 0]).all()
 
@@ -67,7 +70,49 @@ def test_maps_of_a_scene_of_several_materials(model, tmp_path, cli):
 def test_normals_carry_over_to_a_material_of_another_colour(model, tmp_path):
     scene = write_spheres(tmp_path, ["blue-plastic"], (36, 36))
     maps = classify_mueller(tmp_path, model).maps[0]
-    assert mean_angle(maps.normals[maps.labels > 1], scene.normals[maps.labels > 1]) < 0.08
+    shaped = maps.normals.any(-1)
+    assert shaped.sum() > 0.95 * np.count_nonzero(maps.labels)
+    assert mean_angle(maps.normals[shaped], scene.normals[shaped]) < 0.08
+
+
+@pytest.mark.parametrize("name", ["blue-plastic", "steel"])
+def test_a_foreign_material_is_unknown(model, tmp_path, name):
+    write_spheres(tmp_path / "a", [name], (36, 36))
+    result = classify_mueller(tmp_path / "a", model, tmp_path / "maps")
+    row, labels = result.rows()[0], tifffile.imread(tmp_path / "maps/labels.tif")
+    assert row["class"] == "unknown" and row["unknown_share"] > 0.8 and "see confidence" in result.notes[0]
+    assert tifffile.imread(tmp_path / "maps/confidence.tif")[labels == 255].max() < 0.5
+
+
+def test_noise_and_another_lamp(model, tmp_path):
+    scene = write_spheres(tmp_path, NAMES, (300, 200))
+    matrices = np.load(tmp_path / "mueller.npy") * np.reshape([0.8, 1, 1.2], (3, 1, 1))
+    matrices += matrices[..., :1, :1] * np.random.default_rng(0).normal(0, 0.03, matrices.shape)
+    np.save(tmp_path / "mueller.npy", matrices)
+    maps = classify_mueller(tmp_path, model).maps[0]
+    shaped = maps.normals.any(-1) & (scene.labels > 1)
+    assert mean_angle(maps.normals[shaped], scene.normals[shaped]) < 0.065
+    is_right = (maps.labels == scene.labels) & ((maps.normals * scene.normals).sum(-1) > np.cos(0.1))
+    assert maps.confidence[shaped].mean() == pytest.approx(is_right[shaped].mean(), abs=0.1)
+    assert (maps.labels == scene.labels)[shaped & (maps.confidence > 0.8)].mean() > 0.97
+
+
+def test_the_walls_of_grooves(model):
+    fitted, errors = MuellerModel.load(model), []
+    for azimuth in (20, 90, 150, 250):
+        normal = direction(azimuth, 45)
+        walls = groove_wall(MATERIALS["red-plastic"], normal, direction(0, 50), WAVELENGTHS, 8, 60)
+        walls += walls[..., :1, :1] * np.random.default_rng(0).normal(0, 0.003, walls.shape)
+        errors.append(mean_angle(fitted.predict(walls.reshape(8, 3, 16).astype("f4")).normals, normal))
+    assert np.mean(errors) < 0.1
+
+
+def test_a_model_of_the_first_format_can_be_saved_again(data, tmp_path):
+    old, image = MuellerModel.load(data / "released/0.1.0/mueller.model"), data / "mueller-spheres/plastic1"
+    old.save(tmp_path / "again.model")
+    first, second = (classify_mueller(image, each) for each in (old, tmp_path / "again.model"))
+    np.testing.assert_array_equal(first.maps[0].normals, second.maps[0].normals)
+    assert "never met noise" in second.notes[0]
 
 
 def test_neither_position_nor_exposure_nor_threads_matter(model, tmp_path, monkeypatch):
@@ -182,7 +227,7 @@ def test_models_repeat_exactly_and_damage_is_found(samples, tmp_path, method, na
         *(m.predict(samples.matrices) for m in (fitted, MuellerModel.load(path))), strict=True
     ):
         np.testing.assert_array_equal(ours, loaded)
-    file = read_model(path, KIND, Header)
-    write_model(path, KIND, file.header, file.arrays | {name: spoil(file.arrays[name])})
+    file = read_model(path, KIND, Header, Header)
+    write_model(path, KIND, file.header, file.arrays | {name: spoil(file.arrays[name])}, 2)
     with pytest.raises(RtilabError, match="damaged"):
         MuellerModel.load(path)

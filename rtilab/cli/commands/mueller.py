@@ -72,6 +72,7 @@ def evaluate(
     show_notes(result.notes)
     for table, title in [
         ("scores", "All materials (the random split flatters)"),
+        ("conditions", "The default model under other conditions, pixel by pixel"),
         ("single_material", "Error of normals in radians, with a model for each material"),
         ("leave_one_out", "Error of normals in radians, on a material left out"),
         ("subsets", "Forests on subsets"),
