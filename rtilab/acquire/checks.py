@@ -34,6 +34,7 @@ class Checker:
     def __init__(self, shots: Sequence[Shot], own_faults: OwnFaults = lambda *_: {}) -> None:
         """`own_faults` are those that only the capture's analysis can see."""
         self._shots, self._own_faults, self._main_band = shots, own_faults, main_band(shots)
+        self._dark_exposure_s = next(shot.exposure_s for shot in shots if shot.band == self._main_band)
         self._directions = np.array([shot.direction for shot in shots])
         self._elevations = angles(self._directions)[1]
         # What a flat matte object would reflect, if the light were a little lower than listed.
@@ -87,7 +88,7 @@ class Checker:
     def unlike(self, look: Look, exposure_s: float | None) -> str:
         """How the camera's settings differ from those of the frames so far, bar a planned shutter speed."""
         alike = (each for index, each in self.looks.items() if self._shots[index].exposure_s == exposure_s)
-        peer = next(alike, None)
+        peer = next(alike, self.dark if exposure_s == self._dark_exposure_s else None)
         if not (usual := peer or next(iter(self.looks.values()), self.dark)):
             return ""
         if look.layout != usual.layout:

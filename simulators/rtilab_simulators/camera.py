@@ -66,7 +66,7 @@ class SimulatedCamera(ShutterCamera):
     _aperture, _iso = "8", "100"
 
     def open(self) -> None:
-        settings = self.settings
+        settings, self._first_exposure_s = self.settings, self.settings.exposure_s
         reduction = min(1, (RENDERED_PIXELS / (settings.width * settings.height)) ** 0.5)
         size = round(settings.width * reduction), round(settings.height * reduction)
         self.scene = build_scene(settings.scene, *size, settings.seed)
@@ -102,7 +102,7 @@ class SimulatedCamera(ShutterCamera):
     def change_setting(self, name: str, value: str) -> None:
         if name not in CHOICES:
             raise RtilabError(unknown("setting", name, CHOICES))
-        if value not in CHOICES[name]:
+        if value not in CHOICES[name] and (name, value) != ("shutter", f"{self._first_exposure_s:g}"):
             raise RtilabError(unknown(name, value, CHOICES[name]))
         if name == "shutter":
             self.settings = self.settings.model_copy(update={"exposure_s": float(Fraction(value))})

@@ -23,5 +23,5 @@ def test_the_scripts_run(tmp_path, monkeypatch, capsys):
 
 def test_the_profiles_load():
     *plans, rig = map(yaml.safe_load, blocks("capturing.md", "yaml"))
-    assert [len(Plan(**plan).shots(load_rig("simulated"))) for plan in plans] == [24, 85]
+    assert [len(Plan(**plan).shots(load_rig("simulated"))) for plan in plans] == [24, 26, 85]
     assert Bench(small_rig(rig["camera"])).camera.settings.faults.stale
