@@ -76,7 +76,7 @@ def evaluate(
     seed: Seed = None,
     json: Json = False,
 ) -> None:
-    """Compare the feature sets by cross-validation."""
+    """Score the feature sets at the same place, and at a new one."""
     from rtilab.topography.evaluation import evaluate_topography
 
     with progress_shown():
