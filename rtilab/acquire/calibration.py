@@ -6,6 +6,7 @@ from pydantic import Field
 
 from rtilab.acquire.leds import Elevation, Led
 from rtilab.core.documents import Document, FormatOne, Number
+from rtilab.stack.colour import ColourMatrix
 from rtilab.stack.light_list import MAX_LIGHTS
 
 
@@ -24,6 +25,7 @@ class Calibration(Document):
     rtilab: str
     created: str
     scale_mm: Number | None = Field(None, gt=0)
+    colour: ColourMatrix | None = None
     lights: tuple[MeasuredLed, ...] = Field((), max_length=MAX_LIGHTS)
 
     def applied(self, leds: tuple[Led, ...]) -> tuple[Led, ...]:

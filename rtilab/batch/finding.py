@@ -12,6 +12,8 @@ from rtilab.learning.datasets import files_ending, visible_entries
 from rtilab.stack.capture_folder import JOURNAL
 from rtilab.stack.matching import images_in
 from rtilab.stack.opening import MANIFEST, light_lists_in
+from rtilab.stack.ordering import frames_among, name_pattern, own_results
+from rtilab.stack.spheres.finding import FEWEST_FRAMES
 
 MARKER = "rtilab-batch.json"
 """Marks a folder as the output of a batch."""
@@ -72,10 +74,28 @@ def captures(folder: Path) -> list[Path]:
     return [folder] if is_capture(folder) else []
 
 
-def stacks(folder: Path) -> list[Path]:
-    """A folder with several light lists is a stack for each."""
+def listed_stacks(folder: Path) -> list[Path]:
+    """A folder with several light lists is a stack for each. The list that `calibrate` reports is none."""
     lists = captures(folder) or light_lists_in(folder)
+    if len(lists) == 1 and lists[0].is_file() and lists[0] in own_results(folder):
+        return []
     return [folder] if len(lists) == 1 else lists
+
+
+def stacks(folder: Path) -> list[Path]:
+    """Numbered frames with no list are a stack too, unless a list or a stack above them accounts for them."""
+    if (listed := listed_stacks(folder)) or light_lists_in(folder.parent) or _holds_frames(folder.parent):
+        return listed
+    return [folder] if _holds_frames(folder) else []
+
+
+def _holds_frames(folder: Path) -> bool:
+    images = images_in(folder)
+    # An export's Deep Zoom tiles lie in plane_N_files/LEVEL.
+    if len(images) < FEWEST_FRAMES or folder.parent.name.endswith("_files"):
+        return False
+    frames = frames_among(images)
+    return len(frames) >= FEWEST_FRAMES and len({name_pattern(frame.name) for frame in frames}) == 1
 
 
 def photographs(folder: Path) -> list[Path]:
@@ -84,9 +104,9 @@ def photographs(folder: Path) -> list[Path]:
 
 def height_maps(folder: Path) -> list[Path]:
     """Stacks count too, as they do for `rtilab topo`."""
-    from rtilab.topography.formats import INSTRUMENT_SUFFIXES, READERS
+    from rtilab.topography.formats import is_height_file
 
-    return captures(folder) or [*stacks(folder), *files_ending(*READERS, *INSTRUMENT_SUFFIXES)(folder)]
+    return captures(folder) or [*listed_stacks(folder), *filter(is_height_file, visible_entries(folder))]
 
 
 def mueller_images(folder: Path) -> list[Path]:

@@ -13,9 +13,10 @@ from rtilab.core.files import sha256
 from rtilab.core.threads import thread_map
 from rtilab.learning.datasets import files_ending, visible_entries
 from rtilab.stack.capture_folder import JOURNAL
+from rtilab.stack.folder_calibration import calibration_in
 from rtilab.stack.images import IMAGE_SUFFIXES, inspect_image
 from rtilab.stack.light_list import read_light_list
-from rtilab.stack.matching import pair_with_images
+from rtilab.stack.matching import images_in, pair_with_images
 from rtilab.stack.opening import MANIFEST, light_lists_in
 from rtilab.stack.raw import is_raw
 
@@ -36,8 +37,9 @@ def source_files(item: Path) -> list[Path]:
         folders = filter(Path.is_dir, [item / "frames", item / "extras"])
         shots = [path for folder in folders for path in visible_entries(folder) if path.is_file()]
         return [item / MANIFEST, item / JOURNAL, *shots]
-    listed = light_lists_in(item)[0] if item.is_dir() else item
-    return [listed, *pair_with_images(read_light_list(listed)).paths]
+    lists = light_lists_in(item)[:1] if item.is_dir() else [item]
+    frames = pair_with_images(read_light_list(lists[0])).paths if lists else images_in(item)
+    return [*lists, *frames, *filter(None, [calibration_in(item if item.is_dir() else item.parent)])]
 
 
 def mueller_files(item: Path) -> list[Path]:

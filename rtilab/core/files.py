@@ -19,12 +19,18 @@ MAX_TEXT_BYTES = 4 << 20
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    """UTF-8, or whichever encoding a byte order mark declares."""
+    """Unicode, or else Windows-1252. No byte is replaced."""
+    from charset_normalizer import from_bytes
+
     with path.open("rb") as file:
         data = file.read(limit + 1)
     if len(data) > limit:
         raise RtilabError(f"{path}: larger than the {limit >> 20} MiB allowed for this kind of file")
-    return data.decode(json.detect_encoding(data), errors="replace")
+    # Given more code pages to choose from, a few accents among many digits are often guessed wrong.
+    unicode = json.detect_encoding(data).removesuffix("-sig")
+    if not (readings := from_bytes(data, cp_isolation=[unicode, "cp1252"], threshold=99)):
+        raise RtilabError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
+    return str(min(readings, key=lambda reading: reading.encoding == "cp1252"))
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
 from rtilab.core.outputs import check_file, writing
-from rtilab.relight.fitting import read_and_fit
+from rtilab.relight.fitting import fit, read_for_fit
 from rtilab.relight.model import LightLike, Relightable, unit_light
 from rtilab.relight.single_files import read_single_file
 from rtilab.relight.web_folder import INFO, read_web
@@ -21,7 +21,7 @@ def fit_preview(stack: PathLike | Stack, side: int) -> Relightable:
     """The default fit, in memory, shrunk to at most `side` pixels both ways."""
     stack = open_stack(stack)
     region = region_in_frame(None, stack.info.width, stack.info.height)
-    return read_and_fit(stack, region, factor=factor_for_side(region[2:], side)).in_memory()
+    return fit(read_for_fit(stack, region, factor_for_side(region[2:], side))).in_memory()
 
 
 def open_relightable(source: PathLike) -> Relightable:

@@ -11,7 +11,7 @@ from rtilab.core.files import PathLike, write_json
 from rtilab.core.outputs import check_file, check_folder, filling, writing
 from rtilab.core.ownership import fingerprint
 from rtilab.relight import jpeg
-from rtilab.relight.fitting import MOST_LAYERS, as_lrgb, coverage_notes, read_and_fit
+from rtilab.relight.fitting import MOST_LAYERS, as_lrgb, coverage_notes, fit, read_for_fit
 from rtilab.relight.model import Basis
 from rtilab.relight.single_files import write_ptm, write_rti
 from rtilab.relight.web_folder import INFO, write_web
@@ -83,8 +83,9 @@ class Export(dict[str, Any], Result):
         stack, given, out = self._stack, self._options, Path(out)
         format, basis, quality = given.settled(out)
         self._check(out, format)
-        region, lamps = given.region(stack.info), stack.lights.directions
-        image = read_and_fit(stack, region, cast(Basis, basis))
+        planes = read_for_fit(stack, region := given.region(stack.info))
+        self._stack = stack = planes.stack
+        image, lamps = fit(planes, cast(Basis, basis)), stack.lights.directions
         image = as_lrgb(image, lamps) if given.lrgb else image
         used = {"format": format, "basis": basis, "lrgb": given.lrgb, "roi": list(region)}
         used |= {"tiles": given.tiles, "quality": quality} if format == "web" else {}

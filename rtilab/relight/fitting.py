@@ -41,11 +41,11 @@ def coverage_notes(lamps: Array) -> list[str]:
     ]
 
 
-def read_and_fit(stack: Stack, region: Region, basis: Basis = "bilinear", factor: int = 1) -> Relightable:
-    """Decode a region, shrunk by `factor`, and fit it."""
+def read_for_fit(stack: Stack, region: Region, factor: int = 1) -> Planes:
+    stack.check_directions()
     if (count := len(np.unique(stack.lights.directions.round(3), axis=0))) < 3:
         raise RtilabError(f"{stack.path}: relighting needs at least 3 different lights, not {count}")
-    return fit(Planes.read(stack, region, Layers(grey=False, display=factor)), basis)
+    return Planes.read(stack, region, Layers(grey=False, display=factor))
 
 
 def _lattice(frames: FrameStore) -> Array:

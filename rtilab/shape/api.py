@@ -13,9 +13,10 @@ from rtilab.core.documents import Number, one_of, validated
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
 from rtilab.core.outputs import check_folder
-from rtilab.shape.heights import HeightMap, check_height_file
+from rtilab.shape.heights import MESH_SUFFIXES, HeightMap, check_height_file
 from rtilab.shape.integrate import integrate
 from rtilab.shape.lamp_distance import with_distances
+from rtilab.shape.mesh import mesh_colours
 from rtilab.shape.normals import KIND, NormalMap, file_names, solve_rows, tinted
 from rtilab.shape.solver import solve
 from rtilab.stack.illumination import Illumination
@@ -51,8 +52,9 @@ class NormalOptions(ShapeOptions):
 
 class HeightOptions(ShapeOptions):
     format: Annotated[
-        Annotated[Literal["tif", "x3p"], one_of("tif", "x3p")] | None,
-        Flag("NAME", "tif or x3p: the suffix of the files that a batch writes."),
+        Annotated[Literal["tif", "x3p", "ply", "obj", "glb"], one_of("tif", "x3p", "ply", "obj", "glb")]
+        | None,
+        Flag("NAME", "tif, x3p, ply, obj or glb: the suffix of the files that a batch writes."),
     ] = None
 
 
@@ -74,9 +76,11 @@ def compute_normals(stack: PathLike | Stack, out: PathLike | None = None, **opti
 
 
 def _fit(stack: Stack, options: ShapeOptions, *, colour: bool = False) -> NormalMap:
-    known, region = _known_illumination(stack, options.dome_radius), options.region(stack.info)
+    region = options.region(stack.info)
     inside = options.inside(stack.info) if options.mask or options.exclude else None
     planes = Planes.read(stack, region, Layers(mean_colour=colour), lambda: solve(np.ones((3, 1)), np.eye(3)))
+    check_lights(stack := planes.stack)
+    known = _known_illumination(stack, options.dome_radius)
     illumination = with_distances(known, planes) if options.dome_radius is None else known
     distance = None if illumination.distances is None else round(float(illumination.distances.mean()), 3)
     lamps, notes = "distant" if distance is None else "given", stack.notes
@@ -85,7 +89,9 @@ def _fit(stack: Stack, options: ShapeOptions, *, colour: bool = False) -> Normal
         notes += (
             f"corrected for lamps that seem {distance:.2g} frame widths away (`dome_radius` overrides)",
         )
-    normals, albedo, uncertainty = solve_rows(planes.block, planes.table, region, illumination, inside)
+    normals, albedo, uncertainty = solve_rows(
+        planes.block, planes.table, region, illumination, inside, gaps=planes.gaps
+    )
     used = options.model_dump(mode="json", include={"mask", "exclude"})
     record = stack.provenance() | {
         "options": {"roi": list(region), **used, "colour": colour},
@@ -99,7 +105,7 @@ def _fit(stack: Stack, options: ShapeOptions, *, colour: bool = False) -> Normal
 
 
 def compute_heights(stack: PathLike | Stack, out: PathLike | None = None, **options: Any) -> HeightMap:
-    """Integrate a stack's normals, and write the region's heights to `out` (.tif or .x3p) if it is given.
+    """Integrate a stack's normals, and write the region's heights to `out` (.tif, .x3p or a mesh) if given.
 
     Options: `roi`, `exclude`, `mask` and `dome_radius` as for `compute_normals`, and those of `open_stack`.
     """
@@ -109,14 +115,23 @@ def compute_heights(stack: PathLike | Stack, out: PathLike | None = None, **opti
         if given.format and not Path(out).suffix.lower().startswith(f".{given.format}"):
             raise RtilabError(f"{out} is not named as a .{given.format} file")
         check_height_file(Path(out), stack.scale_mm is not None, [*stack.files, *input_files(given)])
-    fitted = _fit(stack, given)
+    is_mesh = out is not None and Path(out).suffix.lower() in MESH_SUFFIXES
+    fitted = _fit(stack, given, colour=is_mesh)
+    colours = mesh_colours(fitted.albedo) if is_mesh else None
     normals, record, notes, inputs = fitted.normals, fitted.record, fitted.notes, fitted.inputs
     trust = np.maximum(1 / (1 + (fitted.uncertainty / HALF_TRUSTED_DEG) ** 2), 0.01)
     del fitted
     heights, step = integrate(normals, trust=trust), (stack.scale_mm or 0) * 1000
     heights *= step or 1
     result = HeightMap(
-        heights, (step, step) if step else None, str(stack.path), notes, not step, record, inputs
+        heights,
+        (step, step) if step else None,
+        str(stack.path),
+        notes,
+        not step,
+        record,
+        inputs,
+        colours=colours,
     )
     if out is not None:
         result.save(out)
@@ -124,6 +139,7 @@ def compute_heights(stack: PathLike | Stack, out: PathLike | None = None, **opti
 
 
 def check_lights(stack: Stack) -> None:
+    stack.check_directions()
     spans = np.linalg.svd(stack.lights.directions, compute_uv=False)
     if len(spans) < 3:
         raise RtilabError(f"normals take 3 lights or more, and {stack.path} has {len(stack)}")

@@ -1,6 +1,6 @@
 """Normals of whole frames, and their files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -111,6 +111,15 @@ def _write_map(path: Path, layer: Array, description: str) -> None:
     tifffile.imwrite(path, layer, photometric=photometric, description=description, metadata=None)
 
 
+def _by_frames_present(missing: Array, wanted: Array) -> Iterator[tuple[Array, Array]]:
+    """From N × P gaps: each set of frames that some wanted pixels with gaps have, and those pixels."""
+    pixels = np.flatnonzero(missing.any(0) & wanted)
+    keys = np.ascontiguousarray(np.packbits(missing[:, pixels], axis=0).T)
+    kinds = np.unique(keys.view(f"V{keys.shape[1]}").ravel(), return_inverse=True)[1]
+    for group in np.split(pixels[np.argsort(kinds, kind="stable")], np.bincount(kinds).cumsum())[:-1]:
+        yield np.flatnonzero(~missing[:, group[0]]), group
+
+
 def solve_rows(
     read: Callable[[slice], Array],
     table: Array,
@@ -118,10 +127,12 @@ def solve_rows(
     illumination: Illumination,
     inside: Array | None = None,
     factor: int = 1,
+    gaps: Callable[[slice], Array | None] = lambda _: None,
 ) -> list[Array]:
     """Normals, albedo and uncertainty, as `NormalMap` holds them, of a region shrunk by `factor`.
 
-    `read(rows)` gives N × rows × W stored values, and `table` their linear light.
+    `read(rows)` gives N × rows × W stored values, and `table` their linear light. `gaps(rows)` says
+    which of them are missing; a pixel is fitted to the frames that it has.
     """
     height, width, count = (
         -(-region.height // factor),
@@ -132,23 +143,37 @@ def solve_rows(
     albedo, uncertainty = np.zeros(height * width, np.float32), np.empty(height * width, np.float32)
     chunk = max(_FEWEST_PIXELS, _CHUNK // count // LANES * LANES)
 
-    def solve_band(rows: slice) -> None:
-        kept = None if inside is None or inside[rows].all() else inside[rows].ravel()
-        stored = read(rows).reshape(count, -1)
-        places = np.arange(rows.start * width, rows.stop * width)
-        if kept is not None:
-            uncertainty[rows.start * width : rows.stop * width] = np.nan
-            stored, places = stored.compress(kept, axis=1), places[kept]
+    def fit(stored: Array, places: Array, frames: slice | Array) -> None:
+        lamps = illumination if isinstance(frames, slice) else illumination.of_frames(frames.tolist())
         for first in range(0, len(places), chunk):
             part = places[first : first + chunk]
             ys, xs = np.divmod(part[:1] if illumination.is_uniform else part, width)
             ys, xs = (
                 factor * at + (start + (factor - 1) / 2) for at, start in ((ys, region.y), (xs, region.x))
             )
-            surface = solve(stored[:, first : first + chunk], *illumination.at(ys, xs), table)
-            to = slice(part[0], part[-1] + 1) if kept is None else part
+            surface = solve(stored[frames, first : first + chunk], *lamps.at(ys, xs), table)
+            to = slice(part[0], part[-1] + 1) if part[-1] - part[0] == len(part) - 1 else part
             normals[to], uncertainty[to] = surface.normals, surface.uncertainty
             albedo[to] = surface.albedo + surface.gloss
+
+    def solve_band(rows: slice) -> None:
+        stored, places = read(rows).reshape(count, -1), np.arange(rows.start * width, rows.stop * width)
+        kept = np.ones(len(places), bool) if inside is None else inside[rows].ravel()
+        uncertainty[rows.start * width : rows.stop * width] = np.nan
+        if kept.all():
+            fit(stored, places, slice(None))
+        else:
+            fit(stored.compress(kept, axis=1), places[kept], slice(None))
+        if (missing := gaps(rows)) is not None:
+            for frames, pixels in _by_frames_present(missing.reshape(count, -1), kept):
+                if len(frames) >= 3:
+                    fit(stored[:, pixels], places[pixels], frames)
+                else:
+                    normals[places[pixels]], albedo[places[pixels]], uncertainty[places[pixels]] = (
+                        0,
+                        0,
+                        np.nan,
+                    )
 
     band_pixels = min(_BAND // count, 1 << 17, height * width // 8)
     thread_map(solve_band, row_bands(height, width, band_pixels), "Fitting normals")

@@ -14,7 +14,7 @@ def as_displayed(stored: Array, encoding: Encoding, field: FlatField, region: Re
     """From one frame's `region` in stored values, and its lamp's flat field."""
     has_own_primaries = stored.ndim == 3 and not np.array_equal(encoding.primaries, np.eye(3))
     if factor == 1 and stored.dtype.kind == "u" and field.is_uniform:
-        if stored.dtype == np.uint8 and encoding == SRGB and not field.corrections:
+        if stored.dtype == np.uint8 and encoding == SRGB and not (field.corrections or has_own_primaries):
             return stored
         table, out = encoding.table(stored.dtype) / field.gains[0], np.empty(stored.shape, np.uint8)
         if has_own_primaries:
@@ -57,6 +57,8 @@ def _change_primaries(stored: Array, to_linear: Array, primaries: Array, to_srgb
     last = np.int32(len(to_srgb) - 1)
     for i in range(len(stored)):
         r, g, b = to_linear[stored[i, 0]], to_linear[stored[i, 1]], to_linear[stored[i, 2]]
+        # A blown highlight has no colour to correct.
+        floor = np.float32(last) * min(r, g, b) if min(r, g, b) == to_linear[-1] else np.float32(0)
         for k in range(3):
-            light = r * primaries[0, k] + g * primaries[1, k] + b * primaries[2, k]
+            light = max(r * primaries[0, k] + g * primaries[1, k] + b * primaries[2, k], floor)
             out[i, k] = to_srgb[min(max(np.int32(light + np.float32(0.5)), np.int32(0)), last)]

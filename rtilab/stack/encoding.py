@@ -1,6 +1,6 @@
 """How stored values relate to linear light."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
@@ -9,6 +9,8 @@ from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError, unknown
 
 _RAMP = np.linspace(0, 1, 65536)
+SRGB_TO_XYZ_D50 = np.array([[0.4361, 0.2225, 0.0139], [0.3851, 0.7169, 0.0971], [0.1431, 0.0606, 0.7141]])
+"""For rows of linear sRGB, under the white that ICC profiles and colour charts use."""
 
 
 def srgb_to_linear(encoded: Array) -> Array:
@@ -42,6 +44,19 @@ class Encoding:
     """Linear light at 65536 even steps of stored value; None if the values are linear."""
     primaries: Array = field(default_factory=lambda: np.eye(3), compare=False, repr=False)
     """Takes a linear RGB row to linear sRGB, by `rgb @ primaries`."""
+    correction: Array | None = field(default=None, compare=False, repr=False)
+    """The white balance or colour correction that `primaries` ends with."""
+    is_assumed: bool = field(default=False, compare=False, repr=False)
+    """Linear only for want of a tag, so the pixels may yet say otherwise."""
+
+    @property
+    def own_primaries(self) -> Array:
+        return self.primaries if self.correction is None else self.primaries @ np.linalg.inv(self.correction)
+
+    def corrected(self, matrix: Array) -> "Encoding":
+        if abs(np.linalg.det(matrix)) < 1e-9:
+            raise RtilabError("a colour correction must keep colours apart, and this matrix does not")
+        return replace(self, primaries=self.own_primaries @ matrix, correction=matrix)
 
     def table(self, dtype: np.dtype) -> Array:
         """Linear light (float32, white = 1) of every value of an integer type. Empty for floats."""
@@ -64,8 +79,7 @@ class Encoding:
 
 
 LINEAR = Encoding("linear")
-UNTAGGED = Encoding("linear")
-"""Linear only for want of a tag, so the pixels may yet say otherwise. Told from LINEAR by identity."""
+UNTAGGED = Encoding("linear", is_assumed=True)
 SRGB = Encoding("srgb", srgb_to_linear(_RAMP))
 ADOBE_RGB = Encoding(
     "Adobe RGB, by the EXIF",
@@ -106,9 +120,7 @@ def profile_encoding(profile: bytes) -> Encoding:
     is_grey = profile[16:20] == b"GRAY"
     luminance = (to_xyz(_RAMP, "gray") if is_grey else to_xyz(np.repeat(_RAMP[:, None], 3, 1), "rgb"))[:, 1]
     curve = np.maximum.accumulate((luminance - luminance[0]) / (luminance[-1] - luminance[0]))
-    # The columns of sRGB's primaries under the D50 white that ICC profiles use.
-    srgb_to_xyz = [[0.4361, 0.2225, 0.0139], [0.3851, 0.7169, 0.0971], [0.1431, 0.0606, 0.7141]]
-    primaries = np.eye(3) if is_grey else to_xyz(np.eye(3), "rgb") @ np.linalg.inv(srgb_to_xyz)
+    primaries = np.eye(3) if is_grey else to_xyz(np.eye(3), "rgb") @ np.linalg.inv(SRGB_TO_XYZ_D50)
     if np.allclose(primaries, np.eye(3), atol=0.005):
         primaries = np.eye(3)
         if np.allclose(curve, srgb_to_linear(_RAMP), atol=0.001):

@@ -1,9 +1,16 @@
 """What a camera's EXIF says about a frame. A tag that is missing or malformed says nothing."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
+
+import numpy as np
+
+from rtilab.core.arrays import Array
+
+# Cameras step by a sixth of a stop or more; phones report the same exposure a little differently.
+LEAST_DIFFERENCE = 1.03
 
 
 class Exposure(NamedTuple):
@@ -19,6 +26,20 @@ def exposure_in(tags: Mapping[str, Any]) -> Exposure:
     names = ("ExposureTime", "ISOSpeedRatings", "FNumber")
     seconds, iso, f_number = (_positive(tags.get(name)) for name in names)
     return Exposure(seconds, iso, f_number, bool(flash & 1))
+
+
+def relative_exposures(exposures: Sequence[Exposure]) -> Array | None:
+    """How much light the camera took in for each frame, with a median of 1. None if they are alike."""
+    light = np.ones(len(exposures))
+    # A flash is over long before the shutter closes.
+    powers = {"iso": 1, "f_number": -2} | (
+        {} if any(each.has_flash for each in exposures) else {"seconds": 1}
+    )
+    for name, power in powers.items():
+        values = [getattr(each, name) for each in exposures]
+        if known := [value for value in values if value]:
+            light *= np.array([value or np.median(known) for value in values]) ** power
+    return light / np.median(light) if light.max() > LEAST_DIFFERENCE * light.min() else None
 
 
 def is_adobe_rgb(tags: Mapping[str, Any]) -> bool:

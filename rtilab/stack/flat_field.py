@@ -25,11 +25,17 @@ class FlatField:
 
     @property
     def gains(self) -> Array:
-        return np.ones(len(self.lights)) if self.lights.gains is None else self.lights.gains
+        """With each frame's exposure."""
+        gains = np.ones(len(self.lights)) if self.lights.gains is None else self.lights.gains
+        return gains if self.lights.exposures is None else gains * self.lights.exposures
 
     @property
     def corrections(self) -> list[str]:
-        measured = {"gain": self.lights.gains, "fall-off": self.lights.falloff}
+        measured = {
+            "exposure": self.lights.exposures,
+            "gain": self.lights.gains,
+            "fall-off": self.lights.falloff,
+        }
         return [name for name, values in measured.items() if values is not None]
 
     def of(self, indices: list[int]) -> "FlatField":

@@ -19,7 +19,7 @@ class Frame:
     """As stored: H × W or H × W × 3."""
     info: ImageInfo
     missing: Array | None = None
-    """H × W: true where nothing was measured, and the values are 0. None if there is no such pixel."""
+    """H × W: true where nothing was measured, and the values only fill in. None if there is no such pixel."""
 
     @classmethod
     def of(cls, values: Array, info: ImageInfo) -> "Frame":

@@ -33,11 +33,18 @@ class Illumination:
             )
         return replace(distant, distances=stack.lights.distances_mm / width_mm)
 
+    def of_frames(self, indices: list[int]) -> "Illumination":
+        return Illumination(
+            self.field.of(indices), None if self.distances is None else self.distances[indices]
+        )
+
     def after_flat_field(self) -> "Illumination":
         """For values that are already calibrated."""
         lights = self.field.lights
         level = None if lights.falloff is None else np.zeros_like(lights.falloff)
-        return replace(self, field=replace(self.field, lights=replace(lights, gains=None, falloff=level)))
+        return replace(
+            self, field=replace(self.field, lights=replace(lights, gains=None, exposures=None, falloff=level))
+        )
 
     @property
     def is_uniform(self) -> bool:

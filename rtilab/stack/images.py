@@ -20,7 +20,7 @@ from rtilab.core.ownership import PNG_MARK
 from rtilab.stack.encoding import ADOBE_RGB, SRGB, UNTAGGED, Encoding, gamma_encoding, profile_encoding
 from rtilab.stack.exif import Exposure, exposure_in, is_adobe_rgb, tags_of
 from rtilab.stack.pixels import to_grey
-from rtilab.stack.raw import DEVELOPED, develop, is_raw, raw_layout
+from rtilab.stack.raw import DEVELOPED, develop, is_raw, raw_exposure, raw_layout
 
 if TYPE_CHECKING:
     from tifffile import TiffFile, TiffPage
@@ -71,7 +71,7 @@ def inspect_image(path: Path) -> ImageInfo:
     """Read the header and check that the file is whole, without decoding it."""
     with opened_image(path) as kind:
         if kind == "raw":
-            info = ImageInfo(*raw_layout(path), np.dtype(np.uint16), DEVELOPED)
+            info = ImageInfo(*raw_layout(path), np.dtype(np.uint16), DEVELOPED, exposure=raw_exposure(path))
         else:
             info = _inspect_tiff(path) if kind == "tiff" else _inspect_jpeg_or_png(path, kind)
     check_size(path, info.width, info.height)

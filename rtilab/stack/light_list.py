@@ -20,6 +20,9 @@ MAX_LINE = 2000
 LOWEST_Z = -0.2
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_LAST_NUMBER = re.compile(
+    r"(?:(.*?)\s*(?:[;|\s]|,\s|,(?=[-+]?\d*\.)))?\s*\"?([-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)"
+)
 _COUNT = re.compile(r"(\d{1,9})([.,]0+)?([\s;,]+\d+)?")
 # Tried in turn. A bare comma comes last because it may be a decimal comma.
 _SEPARATORS = [re.compile(pattern) for pattern in (r"\s*[;|]\s*", r",?\s+", r"\s*,\s*")]
@@ -100,8 +103,39 @@ def _parse_lp(path: Path, text: str) -> LightList:
         )
     if any(names) and not all(names):
         raise RtilabError(f"{path}, line {lines[names.index('')]}: a file name or a number is missing")
-    lights = Lights(np.array(vectors), f"light list {path.name}")
-    return LightList(path, lights, names if any(names) else None, lines, declared)
+    names, directions, notes = _without_further_columns(path, names, np.array(vectors))
+    lights = Lights(directions, f"light list {path.name}")
+    return LightList(path, lights, names if any(names) else None, lines, declared, notes=notes)
+
+
+def _without_further_columns(
+    path: Path, names: tuple[str, ...], last: Array
+) -> tuple[tuple[str, ...], Array, tuple[str, ...]]:
+    """Where rows end in four numbers or more, the direction is the three of them that have unit length."""
+    heads, numbers = names, last
+    while all(ends := [_LAST_NUMBER.fullmatch(head) for head in heads]) and numbers.shape[1] < 12:
+        heads = tuple(_unquoted(end[1] or "") for end in ends if end)
+        numbers = np.column_stack([[float(end[2].replace(",", ".")) for end in ends if end], numbers])
+    # Whole numbers may be part of the names, as in "shot 12".
+    if numbers.shape[1] == 3 or not (
+        (numbers[:, :-3] % 1).any()
+        or all(re.search(r"\.[a-z]\w{1,3}$", head, re.IGNORECASE) for head in heads)
+    ):
+        return names, last, ()
+    with np.errstate(over="ignore"):
+        windows = [numbers[:, first : first + 3] for first in range(numbers.shape[1] - 2)]
+        units = [
+            i
+            for i, each in enumerate(windows)
+            if np.quantile(abs(np.linalg.norm(each, axis=1) - 1), 0.8) < 0.05
+        ]
+    if len(units) != 1:
+        raise RtilabError(
+            f"{path}: its rows end in {numbers.shape[1]} numbers, and it is not clear which are x, y and z; "
+            "keep only the columns name, x, y, z"
+        )
+    note = f"{path.name}: numbers {units[0] + 1} to {units[0] + 3} of each row were read as x, y, z"
+    return heads, windows[units[0]], (note,)
 
 
 def _parse_dome(path: Path, text: str) -> LightList:
@@ -147,7 +181,7 @@ def checked(listed: LightList) -> LightList:
     directions = vectors / lengths[:, None]
     for index in np.flatnonzero(directions[:, 2] < LOWEST_Z):
         raise RtilabError(f"{listed.path}, {places[index]}: the light is under the table (z is negative)")
-    notes = []
+    notes = list(listed.notes)
     odd = [places[index] for index in np.flatnonzero(abs(lengths - 1) > 0.05)]
     if odd and listed.lights.distances_mm is None:
         notes.append(f"{listed.path.name}: directions not of unit length were normalised ({some(odd, 4)})")

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from rtilab.core.arrays import Array
 
+UNKNOWN = "none"
+
 
 def direction(azimuth: ArrayLike, elevation: ArrayLike) -> Array:
     """Unit vectors, along a new last axis."""
@@ -62,6 +64,24 @@ class Lights:
 
     u runs right and v up from the image centre, in units of half the frame's width.
     """
+    exposures: Array | None = None
+    """How much light the camera took in for each frame, relative to the usual, where the EXIF differs."""
+
+    @classmethod
+    def unknown(cls, count: int) -> "Lights":
+        return cls(np.tile([0.0, 0, 1], (count, 1)), UNKNOWN)
+
+    @property
+    def are_one(self) -> bool:
+        return self.are_known and bool((self.directions == self.directions[0]).all())
+
+    def without_directions(self) -> "Lights":
+        return replace(self, directions=self.unknown(len(self)).directions, source=UNKNOWN, distances_mm=None)
+
+    @property
+    def are_known(self) -> bool:
+        """If not, every direction is overhead and means nothing."""
+        return self.source != UNKNOWN
 
     def __len__(self) -> int:
         return len(self.directions)

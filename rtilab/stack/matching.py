@@ -1,15 +1,19 @@
 """Pair the rows of a light list with image files."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from rtilab.core.errors import RtilabError, some
 from rtilab.stack.images import IMAGE_SUFFIXES
 from rtilab.stack.light_list import LightList
+from rtilab.stack.ordering import area, frames_among, name_pattern, natural_order, shooting_order
 from rtilab.stack.raw import is_raw
+
+__all__ = ["images_in", "natural_order", "pair_with_images"]
 
 
 @dataclass(frozen=True)
@@ -38,12 +42,6 @@ def _without_twins(paths: list[Path]) -> list[Path]:
     return [path for path in paths if not (is_raw(path) and path.stem in developed)]
 
 
-def natural_order(paths: list[Path]) -> list[Path]:
-    from natsort import natsorted, ns
-
-    return natsorted(paths, key=lambda path: path.name, alg=ns.IGNORECASE)
-
-
 def _folded(name: str) -> str:
     # macOS stores accents decomposed.
     return unicodedata.normalize("NFC", name).casefold()
@@ -60,6 +58,8 @@ _RULES: dict[str, Callable[[str], str]] = {
     "file name": str,
     "file name, ignoring letter case": _folded,
     "file name, ignoring the extension": _stem,
+    # The list may be in a code page that decodes as another.
+    "file name, ignoring accented letters": lambda name: re.sub(r"[^ -~]+", "?", _stem(name)),
 }
 
 
@@ -82,13 +82,23 @@ def pair_with_images(listed: LightList) -> Pairing:
     if most == 0:
         return _by_order(listed, {folder: _without_twins(images) for folder, images in folders.items()})
     (found, rule, folder), *others = [each for each in attempts if sum(map(bool, each[0])) == most]
-    rivals = [other.name for _, same_rule, other in others if same_rule == rule]
-    if rivals and folder != home:
-        raise RtilabError(
-            f"{listed.path}: its images are in more than one folder ({some([folder.name, *rivals])}); "
-            "move the list into the one to use"
-        )
+    if folder != home:
+        rivals = {folder: found} | {other: theirs for theirs, same_rule, other in others if same_rule == rule}
+        found = rivals[
+            (best := _full_size({each: next(filter(None, rivals[each]))[0] for each in rivals}))[0]
+        ]
+        if len(best) > 1:
+            raise RtilabError(
+                f"{listed.path}: its images are in more than one folder "
+                f"({some([each.name for each in best])}); move the list into the one to use"
+            )
     return _by_name(listed, found, rule)
+
+
+def _full_size(samples: dict[Path, Path]) -> list[Path]:
+    """Of folders, each with one of its images: those that do not hold thumbnails of another."""
+    areas = {folder: area(image) for folder, image in samples.items()}
+    return [folder for folder, each in areas.items() if each >= max(areas.values()) / 2]
 
 
 def _by_name(listed: LightList, found: list[list[Path]], rule: str) -> Pairing:
@@ -120,11 +130,21 @@ def _by_order(listed: LightList, folders: dict[Path, list[Path]]) -> Pairing:
     cause = "no image has a name from the list" if listed.names else "the list names no images"
     if listed.declared not in (None, count):
         raise RtilabError(f"{listed.path}: declares {listed.declared} lights in {count} rows, and {cause}")
-    fitting = [folder for folder, images in folders.items() if len(images) == count]
-    if not fitting or (len(fitting) > 1 and fitting[0] != listed.path.parent):
+    from rtilab.stack.brackets import bracket_runs
+
+    folders = {folder: frames_among(images) for folder, images in folders.items()}
+    fitting = {folder: frames for folder, frames in folders.items() if len(frames) == count}
+    fitting = fitting or {each: runs for each in folders if (runs := bracket_runs(folders[each], count))}
+    best = _full_size({folder: frames[0] for folder, frames in fitting.items()})
+    if not best or (len(best) > 1 and best[0] != listed.path.parent):
         held = [f"{len(images)} in {folder}" for folder, images in folders.items() if images] or ["none"]
         raise RtilabError(
             f"{listed.path}: {cause}, so exactly one folder must hold {count} images; found {some(held)}"
         )
+    # A list made for another folder's frames has its order in their numbers, however its rows were sorted.
+    names = [PureWindowsPath(name).name for name in listed.names or ()]
+    is_numbered = len(set(map(name_pattern, names))) == 1 and len(set(names)) == count
+    rows = shooting_order(names) if is_numbered else list(range(count))
+    frames = fitting[best[0]]
     note = f"{cause}, so rows were paired with the images in natural order"
-    return Pairing(list(range(count)), natural_order(folders[fitting[0]]), [note])
+    return Pairing(rows, frames, [f"{note}, {frames[0].name} to {frames[-1].name}"])

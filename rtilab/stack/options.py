@@ -11,6 +11,7 @@ from rtilab.core.arrays import Array
 from rtilab.core.documents import Document, Number, checked_by
 from rtilab.core.errors import RtilabError
 from rtilab.stack.encoding import named_encoding
+from rtilab.stack.folder_calibration import calibration_in
 from rtilab.stack.images import ImageInfo
 from rtilab.stack.region import ArrayImage, Region, parse_region, read_mask, region_in_frame
 
@@ -35,6 +36,12 @@ def _scale(scale: float) -> float:
     return scale
 
 
+def _calibration_file(path: Path) -> Path:
+    if path.is_dir() and not (path := calibration_in(path) or path).is_file():
+        raise ValueError(f"{path} holds no calibration; 'rtilab calibrate' makes one")
+    return path
+
+
 Rectangle = Annotated[Region, BeforeValidator(checked_by(parse_region))]
 ImageSource = Annotated[Path | ArrayImage, PlainValidator(_image), PlainSerializer(str, when_used="json")]
 EncodingName = Annotated[
@@ -50,6 +57,22 @@ class StackOptions(Document):
     scale: Annotated[
         Annotated[Number, AfterValidator(_scale)] | None, Flag("MM", "Millimetres per pixel.")
     ] = None
+
+    skip: Annotated[
+        tuple[str, ...],
+        BeforeValidator(lambda names: [names] if isinstance(names, str) else names),
+        Flag("NAME", "Leave out this frame; may be repeated.", repeats=True),
+    ] = ()
+    calibration: Annotated[
+        Annotated[Path, AfterValidator(_calibration_file)] | None,
+        Flag("FILE", "The calibration.yaml of another folder from the same dome."),
+    ] = None
+    white: Annotated[Rectangle | None, Flag("X,Y,W,H", "Balance the colour on this white or grey patch.")] = (
+        None
+    )
+    chart: Annotated[bool, Flag("", "Correct the colour by a ColorChecker in the frame.")] = False
+    no_align: Annotated[bool, Flag("", "Take the frames as they lie, even if they moved.")] = False
+    trust_lights: Annotated[bool, Flag("", "Use the lights even if they do not fit the pictures.")] = False
 
     def reading(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in StackOptions.model_fields}

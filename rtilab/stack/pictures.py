@@ -25,7 +25,7 @@ def brightened(linear: Array) -> Array:
 def mean_picture(planes: Planes, factor: int) -> Array:
     """The mean photograph in 8 bits: colour if the planes hold it, else grey."""
     if (colour := planes.colour(factor)) is not None:
-        return brightened(colour)
+        return brightened(colour @ planes.info.encoding.primaries.astype(np.float32))
     every = slice(None, None, factor)
     # A few lights from all round already look like the mean.
     chosen = planes.indices[:: 1 + len(planes.indices) // 9]
@@ -40,4 +40,5 @@ def stack_picture(stack: Stack, side: int = 640) -> Array:
     index = int(np.argmax(stack.lights.directions @ [-0.5, 0.5, 0.7]))
     stored = stack.read(index) if stack.arrays else read_reduced(stack.frames[index], side // 2)
     step = factor_for_side(stored.shape, side)
-    return brightened(stack.info.encoding.to_linear(stored[::step, ::step]))
+    light = stack.info.encoding.to_linear(stored[::step, ::step])
+    return brightened(light @ stack.info.encoding.primaries if light.ndim == 3 else light)

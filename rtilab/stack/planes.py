@@ -4,17 +4,19 @@ import copy
 import math
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.core.threads import row_bands, thread_map
+from rtilab.stack.checks import checked
 from rtilab.stack.display import as_displayed
 from rtilab.stack.encoding import LINEAR, full_scale
 from rtilab.stack.flat_field import FlatField
 from rtilab.stack.frame import Frame
 from rtilab.stack.frame_store import ALL, FrameStore, memory_budget
+from rtilab.stack.glimpse import Glimpses
 from rtilab.stack.images import ImageInfo
 from rtilab.stack.light_colours import LightColours
 from rtilab.stack.lights import Lights
@@ -38,6 +40,8 @@ class Layers:
     """Each light's colour, at up to a megapixel."""
     display: int | None = None
     """Each light's colour as viewers show it, this many times smaller."""
+    needs_directions: bool = True
+    """If not, lights that are unknown or do not fit the pictures are no reason to refuse."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +67,7 @@ class Planes:
     """
 
     stack: Stack
-    """What `read` decoded. Results take their notes and record from this one."""
+    """What was decoded, with its repairs: it may have fewer frames. Results take their record from it."""
 
     def __init__(self, info: ImageInfo, lights: Lights, region: Region, layers: Layers) -> None:
         """`lights` are all that are planned."""
@@ -89,18 +93,34 @@ class Planes:
         grid = np.meshgrid((steps * info.height).astype(int), (steps * info.width).astype(int), indexing="ij")
         self._grid, self._grid_values = [axis.ravel() for axis in grid], dict[int, Array]()
         self._missing: dict[int, Array] = {}
+        self._glimpses, self._is_glimpsed = Glimpses(info, len(lights)), True
         self.light_colours = LightColours(info) if layers.light_colour and info.is_colour else None
 
     @classmethod
     def read(
         cls, stack: Stack, region: Region, layers: Layers, prepare: Callable[[], object] = load_kernels
     ) -> "Planes":
-        """Decode a stack, while `prepare` runs."""
-        planes = cls(stack.info, stack.lights, region, layers)
-        planes.stack = stack
-        read_frames(
-            stack, planes.add, prepare, grey=not (layers.mean_colour or layers.light_colour or layers.display)
-        )
+        """Decode a stack, while `prepare` runs, and check it. If it needs repairs, it is decoded again."""
+        return cls(stack.info, stack.lights, region, layers).completed(stack, prepare)
+
+    def completed(self, stack: Stack, prepare: Callable[[], object] = load_kernels) -> "Planes":
+        """The planes of `stack` once it is checked. They share these pixels, if all are here and sound."""
+        held: list[Planes] = [copy.copy(self)] if len(self.indices) == len(stack) else []
+        layers = self.layers
+
+        def read(version: Stack) -> Glimpses:
+            if version is not stack or not held:
+                held[:] = [planes := Planes(version.info, version.lights, self._stored_region, layers)]
+                planes._is_glimpsed = not version.is_checked
+                is_grey = not (layers.mean_colour or layers.light_colour or layers.display)
+                read_frames(version, planes.add, prepare, grey=is_grey)
+            return held[0]._glimpses.keep(sorted(held[0]._glimpses))
+
+        sound = checked(stack, read, needs_directions=layers.needs_directions)
+        [planes] = held
+        planes.stack = sound
+        if not sound.lights.are_known:
+            planes._field = replace(planes._field, lights=planes._field.lights.without_directions())
         return planes
 
     @property
@@ -133,6 +153,8 @@ class Planes:
         """Take a whole frame, once for each index. Returns whether its very array is now held."""
         values, region, is_held = frame.values, self._stored_region, False
         sample = values[*self._grid]
+        if self._is_glimpsed:
+            self._glimpses.take(index, frame)
         if self.light_colours:
             self.light_colours.add(index, values)
         if values.shape[:2] != self._store.shape:
@@ -162,6 +184,15 @@ class Planes:
             return None
         packed = np.bitwise_or.reduce(list(self._missing.values()))
         return np.unpackbits(packed, axis=1).view(bool)[self._window(ALL, ALL)]
+
+    def gaps(self, rows: slice = ALL) -> Array | None:
+        """N × rows × W: where each frame has no value. None if all have every value."""
+        if not self._missing:
+            return None
+        stored_rows, columns = self._window(rows, ALL)
+        none = np.zeros_like(next(iter(self._missing.values()))[stored_rows])
+        packed = [self._missing[i][stored_rows] if i in self._missing else none for i in self.indices]
+        return np.unpackbits(np.stack(packed), axis=2).view(bool)[..., columns]
 
     def _grey_of_summed(self, frame: Array) -> Array:
         assert self._colour_sum is not None

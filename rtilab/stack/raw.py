@@ -10,6 +10,7 @@ import numpy as np
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.stack.encoding import Encoding
+from rtilab.stack.exif import Exposure
 
 RAW_SUFFIXES = {
     ".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".fff", ".iiq", ".nef", ".nrw", ".orf",
@@ -54,6 +55,13 @@ def raw_layout(path: Path) -> tuple[int, int, bool]:
     with _opened(path) as raw:
         rows, columns = _window(raw.sizes)
         return columns.stop - columns.start, rows.stop - rows.start, raw.num_colors > 1
+
+
+def raw_exposure(path: Path) -> Exposure:
+    with _opened(path) as raw:
+        return Exposure(
+            raw.other.shutter_speed or None, raw.other.iso_speed or None, raw.other.aperture or None
+        )
 
 
 def check_raw(path: Path) -> None:

@@ -16,6 +16,8 @@ _PEAK_RADIUS = 3
 def tile_corners(shape: tuple[int, ...], side: int, most: int) -> Array:
     """P × 2 rows and columns of up to `most` squares spread over a picture. They overlap by half at most."""
     height, width = shape[:2]
+    if min(height, width) < side:
+        return np.zeros((0, 2), int)
     rows = int(np.clip(round(np.sqrt(most * height / width)), 1, min(2 * height // side - 1, most)))
     columns = int(np.clip(most // rows, 1, 2 * width // side - 1))
     starts = [
@@ -55,6 +57,8 @@ def spectra_of(tiles: Array) -> Array:
 def tile_shifts(before: Array, after: Array) -> tuple[Array, Array]:
     """From P spectra each: how far each tile's content moved, and by how much that match beats any other."""
     match = np.fft.irfft2(after * before.conj())
+    # Ridges lit from their other side match best upside down, and nearly as well half a ridge away.
+    match[match.min((1, 2)) < -1.1 * match.max((1, 2))] *= -1
     tiles, side = np.arange(len(match)), match.shape[-1]
     y, x = np.divmod(match.reshape(len(match), -1).argmax(1), side)
     steps = np.arange(-_PEAK_RADIUS, _PEAK_RADIUS + 1)
@@ -64,6 +68,7 @@ def tile_shifts(before: Array, after: Array) -> tuple[Array, Array]:
         (x[:, None, None] + steps) % side,
     )
     peak = match[around][:, _PEAK_RADIUS - 1 : _PEAK_RADIUS + 2, _PEAK_RADIUS - 1 : _PEAK_RADIUS + 2]
+    is_upright = peak[:, 1, 1] > -1.15 * match.min((1, 2))
     match[around] = 0
     # The top of a quadratic through the peak's neighbours, which a slanting edge makes oblique.
     level = np.log(peak.clip(0) + 0.5 * peak[:, 1:2, 1:2].clip(0) + 1e-6)
@@ -72,7 +77,7 @@ def tile_shifts(before: Array, after: Array) -> tuple[Array, Array]:
     xy = (level[:, 0, 2] + level[:, 2, 0] - level[:, 0, 0] - level[:, 2, 2]) / 4
     within = ((yy * dx - xy * dy) + 1j * (xx * dy - xy * dx)) / (xx * yy - xy * xy).clip(1e-6)
     whole = (x + side // 2) % side - side // 2 + 1j * ((y + side // 2) % side - side // 2)
-    return whole + within / np.maximum(abs(within), 1), peak[:, 1, 1] - match.max((1, 2))
+    return whole + within / np.maximum(abs(within), 1), is_upright * (peak[:, 1, 1] - match.max((1, 2)))
 
 
 def shift_between(before: Array, after: Array) -> complex | None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError, explain, some
+from rtilab.core.files import sha256
 from rtilab.core.threads import thread_map
 from rtilab.core.version import VERSION
 from rtilab.stack.encoding import Encoding
@@ -26,12 +28,25 @@ class Light:
     """Part of a stack in calibrated linear light, where white is 1."""
 
     values: Array
-    """N × H × W, or N × H × W × 3 if colour was asked for and the frames have it."""
+    """N × H × W, or N × H × W × 3 if colour was asked for and the frames have it.
+
+    `@ stack.info.encoding.primaries` takes colours to linear sRGB, with any colour correction.
+    """
     is_clipped: Array
     """N × H × W: the sensor was full, so the value is only a lower bound."""
     is_missing: Array
     """N × H × W: nothing was measured."""
     lights: Lights
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The checks that are turned off."""
+
+    no_align: bool = False
+    trust_lights: bool = False
+    keep_frames: bool = False
+    """For measuring the lights, which reports on every frame."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +71,13 @@ class Stack:
     """The frames of a stack that has no files, by their names."""
     bands: Mapping[str, "Stack"] = field(default_factory=dict)
     """Frames under other light than white, by band: `uv`, `ir`."""
+    checksums: Mapping[Path, str] = field(default_factory=dict, repr=False)
+    """The SHA-256 that files had when they were shot. One that differs is refused as it is read."""
+    choices: Choices = Choices()
+    is_checked: bool = False
+    """Whether the checks of the pixels have run, and their repairs are part of this stack."""
+    left_out: tuple[Path, ...] = ()
+    """Frames that were skipped, or that failed a check."""
 
     @classmethod
     def from_arrays(
@@ -84,7 +106,7 @@ class Stack:
     def files(self) -> list[Path]:
         """All that no result may replace."""
         of_bands = (file for band in self.bands.values() for file in band.files)
-        return [] if self.arrays else [*self.frames, *self.other_files, *of_bands]
+        return [] if self.arrays else [*self.frames, *self.other_files, *self.left_out, *of_bands]
 
     @property
     def flat_field(self) -> FlatField:
@@ -93,11 +115,39 @@ class Stack:
     @property
     def corrections(self) -> list[str]:
         """The names of those that `light` makes."""
-        return [*(step.name for step in self.steps), *self.flat_field.corrections]
+        colour = [] if self.info.encoding.correction is None else ["colour"]
+        return [*(step.name for step in self.steps), *self.flat_field.corrections, *colour]
+
+    def noting(self, *notes: str) -> "Stack":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def check_directions(self) -> None:
+        if not self.lights.are_known:
+            raise RtilabError(
+                f"{self.path} holds no light list (.lp or .dome) and shows no mirror sphere, so the lights' "
+                "directions are not known; 'rtilab calibrate' can be told where a sphere is"
+            )
+
+    @cached_property
+    def _checked(self) -> "Stack":
+        from rtilab.stack.checks import checked
+
+        return checked(self, needs_directions=self.lights.are_known)
+
+    def checked(self) -> "Stack":
+        """With bad frames left out and every repair made. The first call decodes all the frames."""
+        return self if self.is_checked or self.lights.are_one else self._checked
+
+    def _verify(self, *files: Path) -> None:
+        for file in files:
+            if file in self.checksums and sha256(file) != self.checksums[file]:
+                way_out = "; restore it, or `skip` leaves it out" if file in self.frames else ""
+                raise RtilabError(f"{file} has changed since it was shot{way_out}")
 
     def decode(self, index: int, *, grey: bool = False, spare: Array | None = None) -> Frame:
         """One frame, after `steps`. `spare`, decoded earlier in the same way, may be overwritten."""
         path, is_grey = self.frames[index], grey and not any(step.needs_colour for step in self.steps)
+        self._verify(path, *(self.other_files if index == 0 else ()))
         if self.arrays:
             values = np.array(self.arrays[path], self.info.dtype, order="C")
         else:
@@ -123,11 +173,17 @@ class Stack:
         """Decode a rectangle (x, y, width, height) of some `frames`, by default all, with every correction.
 
         `shrink` averages boxes of that many pixels a side. One clipped or missing pixel marks its box.
+        The stack is `checked` first, so "all" may be fewer: the result has their lights.
         """
         region = region_in_frame(roi, self.info.width, self.info.height)
         indices = list(range(len(self)) if frames is None else frames)
         if shrink < 1 or not indices or not all(0 <= index < len(self) for index in indices):
             raise RtilabError(f"`shrink` must be 1 or more, and `frames` some of 0 to {len(self) - 1}")
+        if (sound := self.checked()) is not self:
+            if frames is not None and any(self.frames[index] in sound.left_out for index in indices):
+                raise RtilabError(f"{self.path}: a frame that is needed is unfit: {'; '.join(sound.notes)}")
+            places = None if frames is None else [sound.frames.index(self.frames[index]) for index in indices]
+            return sound.light(roi, shrink=shrink, frames=places, colour=colour)
         shape = len(indices), -(-region.height // shrink), -(-region.width // shrink)
         values = np.empty((*shape, 3) if colour and self.info.is_colour else shape, np.float32)
         light = Light(values, np.zeros(shape, bool), np.zeros(shape, bool), self.lights.pick(indices))
@@ -148,6 +204,15 @@ class Stack:
     def pick(self, indices: Sequence[int]) -> "Stack":
         return replace(self, frames=tuple(self.frames[i] for i in indices), lights=self.lights.pick(indices))
 
+    def without(self, causes: Mapping[int, str]) -> "Stack":
+        """Leave out some frames, and note why."""
+        if not causes:
+            return self
+        kept = self.pick([index for index in range(len(self)) if index not in causes])
+        named = some([f"{self.frames[index].name} ({causes[index]})" for index in sorted(causes)])
+        left_out = (*self.left_out, *(self.frames[index] for index in sorted(causes)))
+        return replace(kept, left_out=left_out).noting(f"left out {named}")
+
     def provenance(self) -> dict[str, object]:
         """What every result records about its input."""
         return {
@@ -159,6 +224,7 @@ class Stack:
             "encoding": self.info.encoding.name,
             "corrections": self.corrections,
             "ambient_subtracted": "ambient light" in self.corrections,
+            "left_out": [frame.name for frame in self.left_out],
             "lights": self.lights.source,
             "scale_mm": self.scale_mm,
             "notes": list(self.notes),
@@ -171,7 +237,11 @@ def stack_figures(summary: Mapping[str, object], *more: str) -> dict[str, object
 
 
 def common_info(frames: Sequence[Path], encoding: Encoding | None = None) -> ImageInfo:
-    """What the frames share. Names every one that is missing, damaged or unlike the rest."""
+    return inspect_frames(frames, encoding)[0]
+
+
+def inspect_frames(frames: Sequence[Path], encoding: Encoding | None = None) -> list[ImageInfo]:
+    """Each frame's header. Names every one that is missing, damaged or unlike the rest."""
     infos, problems = {}, []
     for frame in frames:
         try:
@@ -190,4 +260,4 @@ def common_info(frames: Sequence[Path], encoding: Encoding | None = None) -> Ima
                 )
     if problems:
         raise RtilabError(some(problems, separator="; "))
-    return infos[frames[0]]
+    return [infos[frame] for frame in frames]

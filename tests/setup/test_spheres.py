@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rtilab.shape.spheres import Sphere, find_spheres
 from rtilab.stack.opening import open_stack
 from rtilab.stack.pictures import factor_for_side
 from rtilab.stack.planes import Layers, Planes
 from rtilab.stack.region import Region
+from rtilab.stack.spheres.finding import Sphere, find_spheres
 from rtilab_simulators.scenes import build_scene
 from rtilab_simulators.scenes.render import Renderer
 from tests.builders import dome, ring

@@ -1,6 +1,7 @@
 """`rtilab calibrate`: measure lights and scale, and store them with a rig or as a light list."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,34 +9,35 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rtilab.acquire.calibration import Calibration, MeasuredLed, calibration_file
 from rtilab.acquire.profiles import bundled
 from rtilab.acquire.rig import Rig, load_rig
 from rtilab.acquire.setup.check_picture import check_picture
-from rtilab.acquire.setup.highlights import TRUSTED
+from rtilab.acquire.setup.keeping import folder_calibration, measured_leds, store_with_rig
 from rtilab.acquire.setup.measure import Measurement, Numbers, Targets, measure, numbers, scale_of
-from rtilab.acquire.setup.mirror import degrees_between
 from rtilab.core.documents import write_document
 from rtilab.core.errors import RtilabError, some
-from rtilab.core.files import PathLike, check_output_folder, write_csv, write_durably, write_json
+from rtilab.core.files import PathLike, check_output_folder, read_json, write_csv, write_durably, write_json
 from rtilab.core.outputs import check_folder, check_outside_captures, filling
+from rtilab.core.ownership import results_in
 from rtilab.core.version import VERSION
-from rtilab.shape.spheres import Sphere
 from rtilab.stack.capture_folder import CaptureFolder
 from rtilab.stack.encoding import named_encoding
+from rtilab.stack.folder_calibration import FOLDER
+from rtilab.stack.folder_calibration import NAME as CALIBRATION
 from rtilab.stack.images import write_png
-from rtilab.stack.journal import now
-from rtilab.stack.light_list import MAX_LIGHTS, format_lp
-from rtilab.stack.lights import Lights, angles
-from rtilab.stack.matching import images_in, natural_order
-from rtilab.stack.opening import MANIFEST, light_lists_in, open_stack
-from rtilab.stack.stack import Stack, common_info
+from rtilab.stack.light_list import format_lp
+from rtilab.stack.lights import UNKNOWN, Lights, angles
+from rtilab.stack.opening import light_lists_in, open_frames, open_stack
+from rtilab.stack.region import RegionLike, parse_region
+from rtilab.stack.spheres.finding import Sphere
+from rtilab.stack.spheres.mirror import degrees_between
+from rtilab.stack.stack import Stack
 
 if TYPE_CHECKING:
     from rtilab.acquire.events import Subscriber
 
 LIGHT_LIST, REFUSED = "lights.lp", "check-refused.png"
-FILES = ("check.png", LIGHT_LIST, "lights.csv", "summary.json")
+FILES = ("check.png", LIGHT_LIST, "lights.csv", "summary.json", CALIBRATION)
 # A refusal leaves the last good result, and the next good one removes its picture.
 KIND, REFUSAL_KIND = "calibrate", "calibrate refusal"
 # More than a drawing is usually out by: the lights are probably wired in another order.
@@ -74,26 +76,31 @@ def calibrate(
     rig: PathLike | Rig | None = None,
     sphere: bool = True,
     circles: Sequence[Numbers] = (),
+    highlights: Sequence[str | tuple[str | int, float, float]] = (),
     card: bool = False,
+    white: RegionLike | None = None,
+    chart: bool = False,
     length: Numbers | None = None,
     sphere_mm: float | None = None,
     focal_mm: float | None = None,
     encoding: str | None = None,
     on_event: "Subscriber | None" = None,
 ) -> CalibrationResult:
-    """Measure directions from a mirror `sphere`, gains from a white `card`, and the scale.
+    """Measure directions from a mirror `sphere`, gains and white balance from a `card`, and the scale.
 
     With a `rig` the result is stored beside its profile, and the frames are shot now unless a `stack` is
-    given. A folder of photographs with no light list gets one. `circles` are `X,Y,R`, `length` is
-    `X1,Y1,X2,Y2,MM`, and `focal_mm` is the 35 mm equivalent.
+    given. A plain folder keeps it, and gets a light list if it has none. `circles` are `X,Y,R`, `highlights`
+    are `FRAME,X,Y`, `length` is `X1,Y1,X2,Y2,MM`, and `focal_mm` is the 35 mm equivalent. A grey rectangle
+    (`white`) or a ColorChecker (`chart`) gives the colour.
     """
     given_scale = scale_of(length) if length else None
     given_circles = tuple(Sphere(*numbers(circle, "X,Y,R")) for circle in circles)
-    targets = Targets(sphere, given_circles, card, sphere_mm, given_scale, focal_mm)
+    targets = Targets(sphere, given_circles, card, sphere_mm, given_scale, focal_mm, chart=chart)
+    targets = replace(targets, white=parse_region(white)) if white else targets
     _check_choices(targets, has_rig=rig is not None, has_stack=stack is not None)
     loaded = None if rig is None else _own_rig(rig)
-    if loaded and not (sphere or card):
-        return CalibrationResult(None, given_scale, files=[_store(loaded, [], given_scale)])
+    if loaded and not (sphere or card or white or chart):
+        return CalibrationResult(None, given_scale, files=[store_with_rig(loaded, [], given_scale, None)])
     if out is not None:
         check_output_folder(out)
     if loaded:
@@ -103,11 +110,13 @@ def calibrate(
     if isinstance(stack, Stack):
         if stack.arrays and out is None:
             raise RtilabError("a stack of arrays has no folder of its own: give `out`")
-        frames, is_listed = open_stack(stack, encoding=encoding), True
+        frames = open_stack(stack, encoding=encoding)
     else:
-        frames, is_listed = _open(
-            Path(stack) if stack is not None else _shoot(loaded, out, on_event), encoding
-        )
+        path = Path(stack) if stack is not None else _shoot(loaded, out, on_event)
+        # A list that was measured here before is measured afresh.
+        use_list = not (sphere and out is None and _has_own_list(path))
+        frames = open_frames(path, named_encoding(encoding) if encoding else None, use_list=use_list)
+    is_listed = frames.lights.are_known
     source = frames.path
     home = source.parent if source.is_file() else source
     # Among the frames, the results would replace the stack's list and pass for a frame.
@@ -117,7 +126,7 @@ def calibrate(
         and Path(out).resolve() in (home.resolve(), frames.frames[0].parent.resolve())
     ):
         out = None
-    folder = Path(out or home / ("results/calibration" if frames.is_capture else "calibration"))
+    folder = Path(out or home / ("results/calibration" if frames.is_capture else FOLDER))
     check_folder(folder, KIND, FILES, frames.files)
     check_folder(folder, REFUSAL_KIND, [REFUSED])
     if not is_listed and out is None:
@@ -125,11 +134,16 @@ def calibrate(
     labels = _light_numbers(frames, loaded)
     if loaded:
         directions = np.array([loaded.leds[number - 1].direction for number in labels])
-        frames = replace(frames, lights=Lights(directions, loaded.light_source))
+        frames = replace(
+            frames, lights=Lights(directions, loaded.light_source, exposures=frames.lights.exposures)
+        )
     has_directions = is_listed or loaded is not None
-    if not (sphere or has_directions):
+    if card and not (sphere or has_directions):
         raise RtilabError(f"{source} has no light list, so the card needs a sphere or `rig` to go with it")
-    measured = measure(frames, targets, has_directions=has_directions)
+    if highlights and not sphere:
+        raise RtilabError("`sphere=False` contradicts `highlights`")
+    placed = dict(_placed(highlight, frames, labels) for highlight in highlights)
+    measured = measure(frames, replace(targets, highlights=placed))
     picture = check_picture(measured, labels, frames.lights.directions if has_directions else None)
     if measured.is_trusted.mean() < 0.5:
         with filling(folder, REFUSAL_KIND) as scratch:
@@ -147,19 +161,25 @@ def calibrate(
     }
     kept = np.flatnonzero(measured.is_trusted | has_directions)
     light_list = format_lp([frames.frames[i].name for i in kept], measured.lights.directions[kept])
-    result.files.extend(folder / name for name in FILES)
+    has_list = sphere or has_directions
+    result.files.extend(folder / name for name in FILES if has_list or name != LIGHT_LIST)
+    to_keep = folder_calibration(frames, measured, earlier=folder / CALIBRATION)
     with filling(folder, KIND, frames.files, also_replaces=REFUSAL_KIND) as scratch:
         write_png(scratch / "check.png", picture)
-        (scratch / LIGHT_LIST).write_text(light_list, encoding="utf-8")
+        if has_list:
+            (scratch / LIGHT_LIST).write_bytes(light_list.encode())
+        write_document(scratch / CALIBRATION, to_keep)
         write_csv(scratch / "lights.csv", result.rows)
         write_json(scratch / "summary.json", result.summary())
     if loaded:
         scale_mm = measured.scale_mm if length or sphere_mm else None
-        result.files.append(_store(loaded, _measured_leds(loaded, measured, labels), scale_mm))
-    elif not is_listed and out is None:
+        result.files.append(
+            store_with_rig(loaded, measured_leds(loaded, measured, labels), scale_mm, measured.colour)
+        )
+    elif sphere and not is_listed and out is None:
         write_durably(source / LIGHT_LIST, light_list.encode())
         result.files.append(source / LIGHT_LIST)
-    elif is_listed and not frames.is_capture:
+    elif sphere and is_listed and not frames.is_capture:
         result.notes.append(f"the stack keeps its own light list; the measured one is {folder / LIGHT_LIST}")
     return result
 
@@ -174,8 +194,12 @@ def _check_choices(targets: Targets, *, has_rig: bool, has_stack: bool) -> None:
         raise RtilabError("`length` and `sphere_mm` both give the scale: choose one")
     if not targets.sphere and (targets.circles or targets.sphere_mm):
         raise RtilabError("`sphere=False` contradicts `circles` and `sphere_mm`")
-    if not (targets.sphere or targets.card or (targets.scale_mm and has_rig)):
-        raise RtilabError("`sphere=False` leaves nothing to measure: add `card=True`, or `length` with `rig`")
+    if not (targets.sphere or targets.card or targets.scale_mm or targets.white or targets.chart):
+        raise RtilabError(
+            "`sphere=False` leaves nothing to measure: add `card`, `length`, `white` or `chart`"
+        )
+    if targets.white and targets.chart:
+        raise RtilabError("`white` and `chart` both give the colour: choose one")
 
 
 def _own_rig(rig: PathLike | Rig) -> Rig:
@@ -208,17 +232,35 @@ def _shoot(rig: Rig | None, out: PathLike | None, on_event: "Subscriber | None")
             folder.rmdir()
 
 
-def _open(path: Path, encoding: str | None) -> tuple[Stack, bool]:
-    """The frames, and whether they came with directions."""
-    if not path.is_dir() or (path / MANIFEST).is_file() or light_lists_in(path):
-        return open_stack(path, encoding=encoding), True
-    frames = tuple(natural_order(images_in(path)))
-    if not 0 < len(frames) <= MAX_LIGHTS:
-        raise RtilabError(f"{path} holds {len(frames)} images; 1 to {MAX_LIGHTS} are supported")
-    overhead = Lights(np.tile([0.0, 0, 1], (len(frames), 1)), "none")
-    return Stack(
-        path, frames, overhead, common_info(frames, named_encoding(encoding) if encoding else None)
-    ), False
+def _has_own_list(folder: Path) -> bool:
+    own, reported = folder / LIGHT_LIST, folder / FOLDER / LIGHT_LIST
+    return (
+        reported.is_file()
+        and light_lists_in(folder) == [own]
+        and LIGHT_LIST in results_in(reported.parent).get(KIND, {})
+        and read_json(reported.with_name("summary.json")).get("listed_lights") == UNKNOWN
+        and own.read_bytes() == reported.read_bytes()
+    )
+
+
+def _placed(
+    highlight: str | tuple[str | int, float, float], stack: Stack, labels: list[int]
+) -> tuple[int, complex]:
+    """From a frame's name, or its number in check.png, and a point."""
+    name, *point = (
+        re.split(r"\s*[,;]\s*", highlight.strip(), maxsplit=1) if isinstance(highlight, str) else highlight
+    )
+    x, y = numbers(str(point[0]) if len(point) == 1 else ",".join(map(str, point)), "X,Y")
+    for names in (
+        [frame.name for frame in stack.frames],
+        list(map(str, labels)),
+        [frame.stem for frame in stack.frames],
+    ):
+        if str(name) in names:
+            return names.index(str(name)), complex(x, y)
+    raise RtilabError(
+        f"a highlight is FRAME,X,Y, and '{name}' is neither a frame's name nor a light's number"
+    )
 
 
 def _light_numbers(stack: Stack, rig: Rig | None) -> list[int]:
@@ -238,14 +280,13 @@ def _light_numbers(stack: Stack, rig: Rig | None) -> list[int]:
         raise RtilabError(
             f"{stack.path} has {len(stack)} frames, but rig {rig.name} has {len(white)} white lights"
         )
-    in_order = natural_order(list(stack.frames))
-    return [white[in_order.index(frame)] for frame in stack.frames]
+    return white
 
 
 def _result(
     stack: Stack, measured: Measurement, labels: list[int], has_directions: bool
 ) -> CalibrationResult:
-    lights, confidence, notes = measured.lights, measured.confidence, list(stack.notes)
+    lights, confidence, notes = measured.lights, measured.confidence, list(measured.notes)
     azimuth, elevation = angles(lights.directions)
     moved = degrees_between(lights.directions, stack.lights.directions)
     columns = {
@@ -276,39 +317,3 @@ def _result(
     }
     spheres = [view.sphere for view in measured.views]
     return CalibrationResult(lights, measured.scale_mm, rows, spheres, notes, record=record)
-
-
-def _measured_leds(rig: Rig, measured: Measurement, labels: list[int]) -> list[dict[str, Any]]:
-    lights, leds, level = measured.lights, [], 1.0
-    earlier = [rig.leds[number - 1].gain for number in labels]
-    if lights.gains is not None and all(earlier):
-        # Gains are relative, so those of a few lights must stay level with the others'.
-        level = float(np.median(np.array(earlier)))
-    for index, (azimuth, elevation) in enumerate(zip(*angles(lights.directions), strict=True)):
-        led: dict[str, Any] = {"address": rig.leds[labels[index] - 1].address}
-        if measured.confidence is not None and (confidence := measured.confidence[index]) >= TRUSTED:
-            led |= {
-                "azimuth": round(azimuth, 2),
-                "elevation": round(elevation, 2),
-                "confidence": round(confidence, 2),
-            }
-        if lights.gains is not None and lights.falloff is not None:
-            led |= {
-                "gain": round(level * lights.gains[index], 4),
-                "falloff": lights.falloff[index].round(4).tolist(),
-            }
-        leds.append(led)
-    return leds
-
-
-def _store(rig: Rig, leds: list[dict[str, Any]], scale_mm: float | None) -> Path:
-    """Add to the rig's calibration; what was not measured again stays."""
-    assert rig.source
-    old = rig.calibration or Calibration(rtilab=VERSION, created="")
-    by_address = {light.address: light.model_dump() for light in old.lights}
-    for led in leds:
-        by_address[led["address"]] = by_address.get(led["address"], {}) | led
-    lights = tuple(MeasuredLed(**by_address[address]) for address in sorted(by_address))
-    calibration = Calibration(rtilab=VERSION, created=now(), scale_mm=scale_mm or old.scale_mm, lights=lights)
-    write_document(path := calibration_file(rig.source), calibration)
-    return path

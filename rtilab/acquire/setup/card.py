@@ -6,7 +6,7 @@ import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError, some
-from rtilab.shape.sphere_outline import Sphere
+from rtilab.stack.spheres.outline import Sphere
 
 SAMPLES_A_SIDE = 100
 CLIPPED, DARK = 0.97, 0.002

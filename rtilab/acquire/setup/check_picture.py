@@ -3,13 +3,13 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from rtilab.acquire.setup.highlights import TRUSTED, SphereView
 from rtilab.acquire.setup.measure import Measurement
 from rtilab.core.arrays import Array
 from rtilab.stack.encoding import to_display
 from rtilab.stack.lights import angles
 from rtilab.stack.pictures import brightened
 from rtilab.stack.pixels import as_rgb
+from rtilab.stack.spheres.highlights import TRUSTED, SphereView
 
 SIDE = 640
 MOST_SPHERES = 4

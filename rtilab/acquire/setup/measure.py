@@ -2,26 +2,26 @@
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from rtilab.acquire.setup.card import measure_card
-from rtilab.acquire.setup.highlights import TRUSTED, SphereView, view_sphere
-from rtilab.acquire.setup.mirror import focal_pixels, light_directions
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
-from rtilab.shape.spheres import FEWEST_FRAMES, SMALLEST_RADIUS, Sphere, find_spheres
+from rtilab.stack.colour import chart_correction, white_balance
 from rtilab.stack.light_list import LOWEST_Z
 from rtilab.stack.lights import Lights
 from rtilab.stack.pictures import factor_for_side
-from rtilab.stack.planes import Layers, Planes
+from rtilab.stack.planes import Planes
 from rtilab.stack.region import Region
+from rtilab.stack.spheres.finding import FEWEST_FRAMES, SMALLEST_RADIUS, Sphere
+from rtilab.stack.spheres.highlights import TRUSTED, SphereView
+from rtilab.stack.spheres.lighting import SEARCH_SIDES, read_for_measuring, view_spheres
+from rtilab.stack.spheres.mirror import focal_pixels, light_directions
 from rtilab.stack.stack import Stack
 
-SEARCH_SIDES = (600, 1500)
-"""A sphere too small to see at the first size is looked for at the second."""
 Numbers = str | Sequence[float]
 
 
@@ -36,6 +36,10 @@ class Targets:
     scale_mm: float | None = None
     focal_mm: float | None = None
     dome_radius_mm: float | None = None
+    highlights: Mapping[int, complex] = field(default_factory=dict)
+    """Those that the user placed, by frame."""
+    white: Region | None = None
+    chart: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +53,9 @@ class Measurement:
     overview: Array
     """The mean frame, shrunk by `factor`."""
     factor: int
+    colour: Array | None
+    """The white balance or colour correction."""
+    notes: tuple[str, ...]
 
     @property
     def is_trusted(self) -> Array:
@@ -79,8 +86,8 @@ def scale_of(length: Numbers) -> float:
     return millimetres / pixels
 
 
-def measure(stack: Stack, targets: Targets, *, has_directions: bool) -> Measurement:
-    """Where a direction cannot be trusted, the stack's own stays, if it `has_directions`."""
+def measure(stack: Stack, targets: Targets) -> Measurement:
+    """Where a direction cannot be trusted, the stack's own stays, if it has one."""
     width, height = stack.info.width, stack.info.height
     for circle in targets.circles:
         if not (0 <= circle.x < width and 0 <= circle.y < height):
@@ -89,18 +96,15 @@ def measure(stack: Stack, targets: Targets, *, has_directions: bool) -> Measurem
             )
         if not SMALLEST_RADIUS <= circle.radius <= max(width, height):
             raise RtilabError(f"a circle's radius is {SMALLEST_RADIUS:g} to {max(width, height)} pixels")
-    # An earlier calibration's gains must not be divided out of the frames.
-    lights = Lights(stack.lights.directions, stack.lights.source)
-    planes = Planes.read(replace(stack, lights=lights), Region(0, 0, width, height), Layers())
+    planes = read_for_measuring(stack)
+    lights, notes = replace(planes.lights, exposures=None), planes.stack.notes
     factor = factor_for_side(planes.shape, SEARCH_SIDES[0])
     signals = planes.signals(factor)
     views: list[SphereView] = []
     confidence, scale_mm = None, targets.scale_mm
     focal = focal_pixels(stack.frames[0], width, height, targets.focal_mm)
     if targets.sphere:
-        listed = lights.directions if has_directions else None
-        spheres = targets.circles or _search(planes, signals, factor, listed)
-        views = [view_sphere(planes, sphere, refine=not targets.circles) for sphere in spheres]
+        views = _views(planes, targets)
         if targets.sphere_mm:
             radius = views[0].sphere.radius
             # The sphere's centre is one radius nearer to the camera than the table is.
@@ -108,7 +112,7 @@ def measure(stack: Stack, targets: Targets, *, has_directions: bool) -> Measurem
         dome = targets.dome_radius_mm / scale_mm if targets.dome_radius_mm and scale_mm else None
         directions, confidence = light_directions(views, (width, height), focal, dome)
         confidence[directions[:, 2] < LOWEST_Z] = 0
-        if has_directions:
+        if lights.are_known:
             directions = np.where(confidence[:, None] >= TRUSTED, directions, lights.directions)
         lights = Lights(directions, "mirror sphere")
     if targets.card:
@@ -117,17 +121,28 @@ def measure(stack: Stack, targets: Targets, *, has_directions: bool) -> Measurem
             signals, lights.directions, small, [frame.name for frame in stack.frames]
         )
         lights = replace(lights, gains=gains, falloff=falloff)
-    return Measurement(lights, confidence, views, scale_mm, focal, signals.mean(0), factor)
+    colour = None
+    measured = replace(planes.stack, lights=replace(lights, exposures=stack.lights.exposures))
+    if targets.chart:
+        colour, left = chart_correction(measured)
+        notes += (f"once corrected, the ColorChecker's patches err by ΔE2000 {left:.1f}",)
+    elif targets.white or (targets.card and stack.info.is_colour):
+        colour = white_balance(measured, targets.white)
+    return Measurement(lights, confidence, views, scale_mm, focal, signals.mean(0), factor, colour, notes)
 
 
-def _search(planes: Planes, signals: Array, factor: int, directions: Array | None) -> list[Sphere]:
-    if len(signals) < FEWEST_FRAMES:
+def _views(planes: Planes, targets: Targets) -> list[SphereView]:
+    if not targets.circles and len(planes.indices) < FEWEST_FRAMES:
         raise RtilabError(f"finding a sphere takes {FEWEST_FRAMES} frames or more: give `circles` X,Y,R")
-    for each in dict.fromkeys(factor_for_side(planes.shape, side) for side in SEARCH_SIDES):
-        if each != factor:
-            signals = planes.signals(each)
-        # The listed directions may be the very thing that is wrong, so they only help as a second try.
-        found = find_spheres(signals) or (directions is not None and find_spheres(signals, directions))
-        if found:
-            return [sphere.enlarged(each) for sphere in found]
-    raise RtilabError("no mirror sphere was found: give its centre and radius in pixels as `circles` X,Y,R")
+    if not (views := view_spheres(planes, targets.circles)):
+        raise RtilabError(
+            "no mirror sphere was found: give its centre and radius in pixels as `circles` X,Y,R"
+        )
+    for index, point in targets.highlights.items():
+        is_on = [abs(point - view.sphere.centre) < view.sphere.radius for view in views]
+        if not any(is_on):
+            raise RtilabError(f"the highlight {point.real:g},{point.imag:g} is on no sphere")
+        for view, is_its in zip(views, is_on, strict=True):
+            view.confidence[index] = is_its
+            view.highlights[index] = point if is_its else view.highlights[index]
+    return views

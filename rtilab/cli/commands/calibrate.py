@@ -24,9 +24,19 @@ def calibrate(
     circle: Annotated[
         list[str] | None, Option(metavar="X,Y,R", help="A sphere's outline in pixels; may be repeated.")
     ] = None,
+    highlight: Annotated[
+        list[str] | None,
+        Option(metavar="FRAME,X,Y", help="Where one frame's highlight really is; may be repeated."),
+    ] = None,
     sphere: Annotated[bool, Option(help="Measure directions from a mirror sphere.")] = True,
     card: Annotated[
-        bool, Option("--card", help="Measure gain and fall-off: a white card fills the frame.")
+        bool, Option("--card", help="Measure gain, fall-off and white balance: a white card fills the frame.")
+    ] = False,
+    white: Annotated[
+        str | None, Option(metavar="X,Y,W,H", help="Take the white balance from this white or grey patch.")
+    ] = None,
+    chart: Annotated[
+        bool, Option("--chart", help="Take the colour from a ColorChecker in the frame.")
     ] = False,
     length: Annotated[
         str | None, Option(metavar="X1,Y1,X2,Y2,MM", help="Take the scale from two points this far apart.")
@@ -41,7 +51,7 @@ def calibrate(
     encoding: EncodingOption = None,
     json: Json = False,
 ) -> None:
-    """Measure light directions, gains and the scale."""
+    """Measure light directions, gains, colour and the scale."""
     from rtilab.acquire.setup import calibrate as library
 
     with progress_shown() as advance:
@@ -53,7 +63,8 @@ def calibrate(
                 advance("Shooting", event.saved, event.total)
 
         result = library.calibrate(
-            stack, out, rig=rig, sphere=sphere, circles=circle or (), card=card, length=length,
+            stack, out, rig=rig, sphere=sphere, circles=circle or (), highlights=highlight or (), card=card,
+            white=white, chart=chart, length=length,
             sphere_mm=sphere_mm, focal_mm=focal, encoding=encoding, on_event=follow,
         )  # fmt: skip
     if json:

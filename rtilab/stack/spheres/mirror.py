@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image
 
-from rtilab.acquire.setup.highlights import SphereView
 from rtilab.core.arrays import Array
+from rtilab.stack.spheres.highlights import SphereView
 
 FULL_FRAME_DIAGONAL_MM = 43.27
 FAR = 1e9

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import ndimage
 
 from rtilab.core.arrays import Array
-from rtilab.shape.sphere_outline import FARTHEST_HIGHLIGHT, Sphere, outlines, whole_boxes
-from rtilab.shape.spheres import spots_in
 from rtilab.stack.planes import Planes
+from rtilab.stack.spheres.finding import spots_in
+from rtilab.stack.spheres.outline import FARTHEST_HIGHLIGHT, Sphere, outlines, whole_boxes
 
 # A sphere larger than this is shrunk; a pixel is then still under half a degree of light direction.
 WORKING_RADIUS = 300

@@ -1,0 +1,1 @@
+"""Light directions from the mirror spheres in the frames."""
