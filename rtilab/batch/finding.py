@@ -122,10 +122,23 @@ def mueller_images(folder: Path) -> list[Path]:
     return images + files_ending(TABLE_SUFFIX)(folder)
 
 
+def visited_objects(folder: Path) -> list[Path]:
+    from rtilab.condition.series import visits_in
+
+    return [folder] if len(visits_in(folder)) > 1 else []
+
+
+def label_maps(folder: Path) -> list[Path]:
+    home = folder / "results" if is_capture(folder) else folder
+    return [path for name in ("labels", "cracks", "change") if (path := home / f"{name}.tif").is_file()]
+
+
 PICKERS: dict[Takes, Picker] = {
     "stacks": stacks,
     "capture folders": captures,
     "height maps": height_maps,
     "photographs": photographs,
     "Mueller images": mueller_images,
+    "visits": visited_objects,
+    "label maps": label_maps,
 }

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from rtilab.batch.finding import is_capture
@@ -19,6 +20,7 @@ from rtilab.stack.light_list import read_light_list
 from rtilab.stack.matching import images_in, pair_with_images
 from rtilab.stack.opening import MANIFEST, light_lists_in
 from rtilab.stack.raw import is_raw
+from rtilab.stack.subject import OBJECT_FILE
 
 # An item within both limits is analysed in about 500 MiB, so that one on each core is safe.
 SMALL_FRAME_PIXELS = 2_200_000
@@ -39,7 +41,9 @@ def source_files(item: Path) -> list[Path]:
         return [item / MANIFEST, item / JOURNAL, *shots]
     lists = light_lists_in(item)[:1] if item.is_dir() else [item]
     frames = pair_with_images(read_light_list(lists[0])).paths if lists else images_in(item)
-    return [*lists, *frames, *filter(None, [calibration_in(item if item.is_dir() else item.parent)])]
+    home = item if item.is_dir() else item.parent
+    beside = [path for path in (calibration_in(home), home / OBJECT_FILE) if path and path.is_file()]
+    return [*lists, *frames, *beside]
 
 
 def mueller_files(item: Path) -> list[Path]:
@@ -56,6 +60,12 @@ def files_of(item: Path, analysis: Analysis) -> list[Path]:
     """All that the item's result depends on."""
     if analysis.always_runs:
         return []
+    if analysis.takes == "visits":
+        from rtilab.condition.series import visits_in
+
+        return [
+            path for visit in visits_in(item) for path in files_of(visit, replace(analysis, takes="stacks"))
+        ]
     own = mueller_files(item) if analysis.takes == "Mueller images" else source_files(item)
     return own + (analysis.also_reads(item) if is_capture(item) else [])
 
