@@ -14,7 +14,7 @@ from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
 from rtilab.core.outputs import check_folder
 from rtilab.shape.heights import MESH_SUFFIXES, HeightMap, check_height_file
-from rtilab.shape.integrate import integrate
+from rtilab.shape.integrate import HeightEquations
 from rtilab.shape.lamp_distance import with_distances
 from rtilab.shape.mesh import mesh_colours
 from rtilab.shape.normals import KIND, NormalMap, file_names, solve_rows, tinted
@@ -75,7 +75,7 @@ def compute_normals(stack: PathLike | Stack, out: PathLike | None = None, **opti
     return result
 
 
-def _fit(stack: Stack, options: ShapeOptions, *, colour: bool = False) -> NormalMap:
+def _fit(stack: Stack, options: ShapeOptions, *, colour: bool = False, with_albedo: bool = True) -> NormalMap:
     region = options.region(stack.info)
     inside = options.inside(stack.info) if options.mask or options.exclude else None
     planes = Planes.read(stack, region, Layers(mean_colour=colour), lambda: solve(np.ones((3, 1)), np.eye(3)))
@@ -90,7 +90,7 @@ def _fit(stack: Stack, options: ShapeOptions, *, colour: bool = False) -> Normal
             f"corrected for lamps that seem {distance:.2g} frame widths away (`dome_radius` overrides)",
         )
     normals, albedo, uncertainty = solve_rows(
-        planes.block, planes.table, region, illumination, inside, gaps=planes.gaps
+        planes.block, planes.table, region, illumination, inside, gaps=planes.gaps, with_albedo=with_albedo
     )
     used = options.model_dump(mode="json", include={"mask", "exclude"})
     record = stack.provenance() | {
@@ -116,12 +116,14 @@ def compute_heights(stack: PathLike | Stack, out: PathLike | None = None, **opti
             raise RtilabError(f"{out} is not named as a .{given.format} file")
         check_height_file(Path(out), stack.scale_mm is not None, [*stack.files, *input_files(given)])
     is_mesh = out is not None and Path(out).suffix.lower() in MESH_SUFFIXES
-    fitted = _fit(stack, given, colour=is_mesh)
+    fitted = _fit(stack, given, colour=is_mesh, with_albedo=is_mesh)
     colours = mesh_colours(fitted.albedo) if is_mesh else None
     normals, record, notes, inputs = fitted.normals, fitted.record, fitted.notes, fitted.inputs
     trust = np.maximum(1 / (1 + (fitted.uncertainty / HALF_TRUSTED_DEG) ** 2), 0.01)
     del fitted
-    heights, step = integrate(normals, trust=trust), (stack.scale_mm or 0) * 1000
+    equations = HeightEquations(normals, trust=trust)
+    del normals, trust
+    heights, step = equations.solve(), (stack.scale_mm or 0) * 1000
     heights *= step or 1
     result = HeightMap(
         heights,

@@ -128,6 +128,7 @@ def solve_rows(
     inside: Array | None = None,
     factor: int = 1,
     gaps: Callable[[slice], Array | None] = lambda _: None,
+    with_albedo: bool = True,
 ) -> list[Array]:
     """Normals, albedo and uncertainty, as `NormalMap` holds them, of a region shrunk by `factor`.
 
@@ -154,7 +155,8 @@ def solve_rows(
             surface = solve(stored[frames, first : first + chunk], *lamps.at(ys, xs), table)
             to = slice(part[0], part[-1] + 1) if part[-1] - part[0] == len(part) - 1 else part
             normals[to], uncertainty[to] = surface.normals, surface.uncertainty
-            albedo[to] = surface.albedo + surface.gloss
+            if with_albedo:
+                albedo[to] = surface.albedo + surface.gloss
 
     def solve_band(rows: slice) -> None:
         stored, places = read(rows).reshape(count, -1), np.arange(rows.start * width, rows.stop * width)
