@@ -79,7 +79,7 @@ def run_batch(
             _answered(request.name_of(Path(job.source)), job, reply)
             for job, reply in track(replies, f"Analysing {load_analysis(analysis).takes}", len(plan.jobs))
         ]
-        if len(items) > 1 and len(errors := {item.error for item in items}) == 1 and items[0].error:
+        if len(items) > 1 and len(errors := {item.error for item in items}) == 1 and not items[0].record:
             # The options are at fault, and the table of an earlier run is worth more than this one.
             raise RtilabError(f"all {len(items)} items failed alike: {errors.pop()}")
         items = natsorted(items, key=lambda item: (item.name.casefold(), item.folder))
@@ -93,9 +93,7 @@ def _answered(name: str, job: Job, reply: Reply) -> BatchItem:
         raise RtilabError(reply["refused"])
     if "failed" in reply:
         return BatchItem(name, job.folder, "failed", error=reply["failed"])
-    return BatchItem(
-        name, job.folder, "skipped" if reply["skipped"] else "done", validated(Record, reply["record"])
-    )
+    return BatchItem.of(name, job.folder, validated(Record, reply["record"]), is_skipped=reply["skipped"])
 
 
 def _check_folders(analysis: str, tree: Path, out: Path) -> None:

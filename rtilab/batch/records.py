@@ -37,6 +37,10 @@ class Share(Document):
     share: float
     colour: str
     area_mm2: float | None = None
+    share_uncertainty: float | None = None
+    is_aside: bool = False
+    appearance: str | None = None
+    description: str | None = None
 
 
 class Findings(Document):
@@ -44,6 +48,11 @@ class Findings(Document):
     """The item's cells in the table."""
     classes: tuple[Share, ...] = ()
     notes: tuple[str, ...] = ()
+    name: str = ""
+    accession: str = ""
+    """From the object's record."""
+    altered: tuple[str, ...] = ()
+    """What in a capture is not as it was saved."""
 
 
 class Record(Document):

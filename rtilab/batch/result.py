@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from rtilab.batch.records import THUMBNAIL, Record
+from rtilab.batch.records import THUMBNAIL, Findings, Record
 from rtilab.core.analysis import flags_of
+from rtilab.core.errors import some
 from rtilab.core.files import write_csv
 from rtilab.core.outputs import filling
 from rtilab.core.text import as_flags, printable
@@ -27,9 +28,18 @@ class BatchItem:
     record: Record | None = None
     error: str | None = None
 
+    @classmethod
+    def of(cls, name: str, folder: str, record: Record, *, is_skipped: bool) -> "BatchItem":
+        """An altered capture keeps its results, and fails."""
+        if altered := record.findings.altered:
+            return cls(
+                name, folder, "failed", record, f"altered since it was captured: {some(altered, 4, '; ')}"
+            )
+        return cls(name, folder, "skipped" if is_skipped else "done", record)
+
     @property
     def values(self) -> dict[str, Any]:
-        """What was measured, by the names of the table's columns."""
+        """The analysis's figures, and `NAME share` and `NAME mm2` for each class."""
         if not self.record:
             return {}
         classes = self.record.findings.classes
@@ -39,14 +49,25 @@ class BatchItem:
 
     def row(self) -> dict[str, Any]:
         """The same whether the item was done just now or skipped."""
+        findings = self.record.findings if self.record else Findings(values={})
         return {
             "item": printable(self.name),
-            "status": "ok" if self.record else "failed",
+            "object": printable(findings.name) or None,
+            "accession": printable(findings.accession) or None,
+            "status": "failed" if self.error else "ok",
             "error": self.error and printable(as_flags(self.error)),
             "folder": self.folder if self.record else None,
-            "notes": as_flags("; ".join(self.record.findings.notes)) if self.record else None,
-            **self.values,
+            "notes": as_flags("; ".join(findings.notes)) if self.record else None,
+            **findings.values,
         }
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each class, as those of two objects need have nothing in common but their numbers."""
+        classes = self.record.findings.classes if self.record else ()
+        cells = (each.model_dump(exclude={"colour"}) for each in classes)
+        return [self.row() | {f"class_{key}": value for key, value in each.items()} for each in cells] or [
+            self.row()
+        ]
 
 
 @dataclass(frozen=True)
@@ -68,7 +89,7 @@ class Batch:
         return {status: statuses.count(status) for status in ("done", "skipped", "failed")}
 
     def rows(self) -> list[dict[str, Any]]:
-        return [item.row() for item in self.items]
+        return [row for item in self.items for row in item.rows()]
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -81,7 +102,9 @@ class Batch:
             "notes": self.notes,
             "table": str(self.out / TABLE),
             "index": str(self.out / INDEX),
-            "items": [item.row() | {"skipped": item.status == "skipped"} for item in self.items],
+            "items": [
+                item.row() | item.values | {"skipped": item.status == "skipped"} for item in self.items
+            ],
         }
 
     def save(self) -> None:

@@ -16,7 +16,8 @@ from typing import Any, TextIO
 import numpy as np
 from PIL import Image
 
-from rtilab.batch.inputs import content_of
+from rtilab.batch.finding import is_capture
+from rtilab.batch.inputs import content_of, is_stack
 from rtilab.batch.records import RECORD, SCRATCH, THUMBNAIL, Findings, Job, Record, Share, whole_record
 from rtilab.core.documents import validated
 from rtilab.core.errors import RtilabError, explain
@@ -25,6 +26,10 @@ from rtilab.core.ownership import files_under
 from rtilab.core.progress import announcing
 from rtilab.core.version import VERSION
 from rtilab.registry import load_analysis
+from rtilab.stack.capture_folder import CaptureFolder
+from rtilab.stack.manifest import Subject
+from rtilab.stack.subject import read_subject
+from rtilab.stack.verify import altered_files
 
 THUMBNAIL_SIDE = 320
 
@@ -53,11 +58,24 @@ def _run(job: Job, folder: Path) -> Findings:
         image.save(folder / THUMBNAIL, quality=85)
     classes = tuple(
         Share(
-            name=row["name"], share=row["share"], colour=row["display_colour"], area_mm2=row.get("area_mm2")
+            **{key: row[key] for key in Share.model_fields.keys() & row.keys() - {"colour"}},
+            colour=row["display_colour"],
+            appearance=row.get("colour"),
         )
         for row in result.class_rows()
     )
-    return Findings(values=dict(result.figures()), classes=classes, notes=tuple(result.notes))
+    source = Path(job.source)
+    subject = read_subject(source) if is_stack(source) else Subject()
+    # Verifying has just read every file, and would have failed.
+    altered = altered_files(CaptureFolder(source)) if is_capture(source) and job.analysis != "verify" else {}
+    return Findings(
+        values=dict(result.figures()),
+        classes=classes,
+        notes=tuple(result.notes),
+        name=subject.name,
+        accession=subject.accession,
+        altered=tuple(f"{file} {fault}" for file, fault in altered.items()),
+    )
 
 
 def _carry_over(old: Path, fresh: Path) -> None:

@@ -14,7 +14,7 @@ from rtilab.texture.train import train_texture
 from rtilab.topography.model import train_topography
 from rtilab_simulators.height_samples import write_height_samples
 from rtilab_simulators.texture_samples import write_montage, write_samples
-from tests.batch.trees import contents, table, tiny_stack, write_maps
+from tests.batch.trees import contents, rows_of, table, tiny_stack, write_maps
 from tests.builders import rendered_stack
 from tests.polarimetry.building import write_spheres
 
@@ -42,7 +42,7 @@ def as_alone(cli, tree, out, tmp_path):
 @pytest.mark.parametrize(
     "analysis, options, target, column, value",
     [
-        ("segment", "--classes 2 --names rim,face --scale 0.1", ".", "face mm2", None),
+        ("segment", "--classes 2 --names rim,face --scale 0.1", ".", "class_area_mm2", None),
         ("normals", "--png --roi 4,4,60,50", ".", "frames", "12"),
         ("height", "--scale 0.1", "height.tif", "unit", "um"),
         ("export", "--basis hsh", "web", "basis", "hsh"),
@@ -73,13 +73,11 @@ def test_topo_classify(as_alone, tree, tmp_path):
     assert [row["class"] for row in rows.values()] == ["blasted-fine", "ground"]
 
 
-def test_texture_classify(as_alone, tree, tmp_path):
+def test_texture_classify(as_alone, tree, tmp_path, out):
     train_texture(write_samples(tmp_path / "known", (0, 90, 180), size=192), model := tmp_path / "model")
     write_montage(tree / "four.png", 90, size=128)
-    row = as_alone("texture classify", "four.png", "--model", model, "--tilt", "90", "--rotation", "0")[
-        "four.png"
-    ]
-    assert [float(row[key]) for key in row if key.endswith(" share")] == pytest.approx([0.25] * 4, abs=0.1)
+    as_alone("texture classify", "four.png", "--model", model, "--tilt", "90", "--rotation", "0")
+    assert [float(row["class_share"]) for row in rows_of(out)] == pytest.approx([0.25] * 4, abs=0.1)
 
 
 def test_mueller_classify(as_alone, tree, tmp_path, out):
@@ -103,7 +101,8 @@ def test_every_option_of_an_analysis_is_offered(cli, analysis):
         assert status == 0
         return {line.split()[0] for line in printed.splitlines() if line.startswith("  -")}
 
-    assert options(*analysis.split()) - options("batch", *analysis.split()) <= {"--save-model", "--name"}
+    for_one_item = {"--save-model", "--name", "--title", "--compare", "--results"}
+    assert options(*analysis.split()) - options("batch", *analysis.split()) <= for_one_item
 
 
 def test_names_stay_text_in_the_table_the_page_and_the_terminal(chromium, cli, tree, out):
@@ -115,7 +114,7 @@ def test_names_stay_text_in_the_table_the_page_and_the_terminal(chromium, cli, t
     status, printed, errors = cli("batch", "segment", tree, "-o", out, *options)
     assert status == 1 and "3 done, 0 skipped, 1 failed" in printed
     assert errors.count("\n") == 1 and "\x1b" not in errors
-    assert "'@sum share" in table(out)["'=1+1"]
+    assert [row["class_name"] for row in rows_of(out) if row["item"] == "'=1+1"] == ["'@sum", "</li><b>bold"]
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium).new_page()
         page.set_default_timeout(120_000)

@@ -58,9 +58,13 @@ def tiny_stack(folder, seed=0):
     return write_stack(folder, frames, ring(6))
 
 
-def table(out):
+def rows_of(out):
     with (out / "results.csv").open(encoding="utf-8", newline="") as file:
-        return {row["item"]: row for row in csv.DictReader(file)}
+        return list(csv.DictReader(file))
+
+
+def table(out):
+    return {row["item"]: row for row in rows_of(out)}
 
 
 def statuses(batch):
