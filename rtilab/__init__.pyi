@@ -47,6 +47,7 @@ from .relight.export import export_stack as export_stack
 from .relight.model import Relightable as Relightable
 from .report.api import Report as Report
 from .report.api import report_stack as report_stack
+from .report.comparison import compare_stacks as compare_stacks
 from .segment.api import segment_stack as segment_stack
 from .segment.classes import ClassInfo as ClassInfo
 from .segment.result import Segmentation as Segmentation

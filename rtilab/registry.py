@@ -13,6 +13,7 @@ ANALYSES = {
     "height": ("shape.api:HEIGHT", "Integrate the normals into a height map, as .tif or .x3p."),
     "export": ("relight.export:EXPORT", "Make a relightable image: a web folder, .rti or .ptm."),
     "cracks": ("condition.cracks:CRACKS", "Find cracks, pits and lifted flakes in the relief."),
+    "compare": ("report.comparison:COMPARE", "Map what changed in colour, gloss or relief between visits."),
     "report": ("report.api:REPORT", "Write one web page, with a movable light, the classes and the record."),
     "figure": ("publish.views:FIGURE", "Draw one view with its legend and scale bar, as .png, .pdf or .svg."),
     "outlines": (

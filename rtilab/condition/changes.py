@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from rtilab.condition.looks import Looks, looks_of
-from rtilab.condition.noise import Noise
+from rtilab.condition.noise import Noise, steady_part
 from rtilab.condition.registration import Pose
 from rtilab.condition.visit import Visit
 from rtilab.core.arrays import Array
@@ -32,6 +32,8 @@ class Changes:
     exposure: float
     """Of the other visit, over the first's."""
     noise: dict[str, float]
+    drifts: dict[str, float]
+    """How much hue and gloss differ all over, which is not mapped. In logarithms."""
     looks: Looks
     """Of the other visit."""
 
@@ -61,23 +63,28 @@ def find_changes(
     texture, moved = _fine_relief(first.normals[..., :2]), _fine_relief(bends)
     roughness = np.minimum(_amplitude(texture), _amplitude(texture + moved))
     hazards = [roughness, _smooth(1 - first.normals[..., 2]), _smooth(first.uncertainty), -level]
-    noise = Noise(hazards, is_stable, is_object)
+    differences = thread_map(_smooth, [*(after[i] - before[i] for i in range(4)), *cv2.split(bends)])
+    red, blue, far, near = differences[:4]
+    is_object &= (is_steady := steady_part((red, blue), far, near - far, is_object))
+    noise = Noise(hazards, is_stable & is_steady, is_object)
+    offsets = [float(np.median(each[is_object])) for each in (red, blue, far, near - far)]
 
-    colour, gloss, is_gloss = _colour_and_gloss(before, after, bends, noise, is_object)
+    colour, gloss, is_gloss = _colour_and_gloss(before, after, differences, noise, is_object)
     relief = noise.scores(_amplitude(moved), "relief")
     strengths = np.maximum.reduce([colour, gloss, relief]) * is_seen
     # New relief upsets the other measures, and new gloss the colour.
     signs = [relief > SURE, is_gloss, colour > LIKELY, relief > LIKELY]
     kinds = np.select(signs, [RELIEF, GLOSS, COLOUR, RELIEF], GLOSS)
-    return Changes(_patches(strengths, kinds, is_compared), strengths, exposure, noise.overall, after)
+    drifts = {"hue": round(float(np.hypot(offsets[0], offsets[1])), 3), "gloss": round(abs(offsets[3]), 3)}
+    exposure *= float(np.exp(offsets[2]))
+    return Changes(_patches(strengths, kinds, is_compared), strengths, exposure, noise.overall, drifts, after)
 
 
 def _colour_and_gloss(
-    before: Looks, after: Looks, bends: Array, noise: Noise, is_object: Array
+    before: Looks, after: Looks, differences: list[Array], noise: Noise, is_object: Array
 ) -> tuple[Array, Array, Array]:
     """The scores of both, and where the highlight itself has changed."""
-    differences = [*(after[index] - before[index] for index in range(4)), *cv2.split(bends)]
-    red, blue, far, near, *bent = thread_map(lambda each: noise.levelled(_smooth(each)), differences)
+    red, blue, far, near, *bent = thread_map(noise.levelled, differences)
     # Cast shadows differ with the lights. They show as scatter, and as normals that disagree.
     scatter = _smooth(np.maximum(before.scatter, after.scatter))
     doubt = np.hypot(*bent) + 0.35 * np.maximum(scatter - 1.5 * np.median(scatter[is_object]), 0)

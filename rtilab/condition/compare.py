@@ -36,7 +36,7 @@ Visits = Sequence[PathLike | Stack] | PathLike
 COMPARED_SIDE = 1200
 NO_CLASS = "like no class of the first visit"
 _SMALLEST_SIDE = 32
-_RAKING = direction(135, 35)
+_TELLING_LIGHTS = {"colour": direction(135, 45), "gloss": direction(135, 90), "relief": direction(135, 25)}
 
 
 class CompareOptions(StackOptions, Options):
@@ -96,8 +96,13 @@ def compared(stacks: list[Stack], choices: Options, classes: Segmentation | None
     counts = np.array([np.bincount(each[is_shared], minlength=len(names) + 2)[1:] for each in maps])
     areas = _class_areas(visits, [*names, NO_CLASS], counts * first.factor**2, units)
     gain = 0.9 / max(float(np.percentile(first.albedo[inside], 98)), 1e-3)
-    after = last.picture(pose.turned(_RAKING), gain / found.exposure)
-    pictures = first.picture(_RAKING, gain), pose.brought(after)
+    pictures = {
+        kind: (
+            first.picture(light, gain),
+            pose.brought(last.picture(pose.turned(light), gain / found.exposure)),
+        )
+        for kind, light in _TELLING_LIGHTS.items()
+    }
     return Comparison(
         read, first, last, pose, found, _listed(found, first, units), visits, areas, pictures, choices
     )

@@ -27,9 +27,10 @@ from rtilab.stack.stack import Stack, stack_figures
 KIND = "compare"
 KEYS = Key(COLOUR, "colour", "#ff8a00"), Key(GLOSS, "gloss", "#00c2ff"), Key(RELIEF, "relief", "#ff2fb4")
 FILES = ("change.tif", "change.png", "changes.csv", "class-areas.csv", "visits.csv", "compare.json")
-FILE_PATTERNS = (*FILES, "change-[0-9][0-9].png", "areas.png")
+FILE_PATTERNS = (*FILES, "change-[0-9][0-9].png", "areas.png", "compare.html")
 MOST_THUMBNAILS = 24
 THUMBNAIL_SIDE = 160
+_DRIFTS, _NOTABLE_DRIFT = {"hue": "another white balance", "gloss": "other lights"}, 0.08
 _MOST_PRINTED = 10
 
 
@@ -48,8 +49,8 @@ class Comparison(Result):
     """For each visit: its time, its pose, and the area changed since the first."""
     class_areas: list[dict[str, Any]]
     """For each visit and class, within what all visits show."""
-    pictures: tuple[Array, Array]
-    """Both under about the same light and exposure, in the pixels of `first`."""
+    pictures: dict[str, tuple[Array, Array]]
+    """For each kind of change: both visits under a light that shows it, in the pixels of `first`."""
     options: Options
 
     @property
@@ -63,7 +64,13 @@ class Comparison(Result):
     @property
     def notes(self) -> list[str]:
         own = [f"{each.path.name}: {note}" for each in self.stacks for note in each.notes]
-        return [*own, *self.units.notes]
+        drifts = [
+            f"the {name} differs by about {np.expm1(size):.0%} all over, which is not mapped: "
+            f"{_DRIFTS[name]} would do that, and so would a treatment of the whole object"
+            for name, size in self.found.drifts.items()
+            if size > _NOTABLE_DRIFT
+        ]
+        return [*own, *drifts, *self.units.notes]
 
     def label_map(self) -> LabelMap:
         """0 not compared, 1 unchanged, 2 colour, 3 gloss and 4 relief."""
@@ -80,7 +87,7 @@ class Comparison(Result):
         size = np.array([row["box_width"], row["box_height"]]) / self.first.factor
         middle = (np.array([row["x"], row["y"]]) - self.region[:2]) / self.first.factor + size / 2
         side = int(max(1.5 * size.max(), 32))
-        cuts = (cv2.getRectSubPix(each, (side, side), middle.tolist()) for each in self.pictures)
+        cuts = (cv2.getRectSubPix(each, (side, side), middle.tolist()) for each in self.pictures[row["kind"]])
         before, after = (cv2.resize(cut, (THUMBNAIL_SIDE,) * 2, interpolation=cv2.INTER_AREA) for cut in cuts)
         return np.hstack([before, np.full((THUMBNAIL_SIDE, 4, 3), 255, np.uint8), after])
 
@@ -103,6 +110,7 @@ class Comparison(Result):
             "later_stacks": [each.provenance() for each in self.stacks[1:]],
             "pixels_compared_as_one": self.first.factor,
             "noise": self.found.noise,
+            "drifts": self.found.drifts,
             **self.totals(),
             "visit_rows": self.visits,
             "class_areas": self.class_areas,
@@ -124,7 +132,7 @@ class Comparison(Result):
 
     def picture(self) -> Array:
         whole = Region(0, 0, *self.found.kinds.shape[::-1])
-        shown = marked(self.pictures[0], LabelMap(self.found.kinds, KEYS), whole, 1)
+        shown = marked(self.pictures["colour"][0], LabelMap(self.found.kinds, KEYS), whole, 1)
         shown[self.found.kinds == 0] //= 3
         return shown
 

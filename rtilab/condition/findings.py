@@ -56,9 +56,14 @@ def write_table(rows: list[dict[str, Any]], blank: Mapping[str, Any], path: Path
         path.write_bytes(",".join(blank).encode() + b"\r\n")
 
 
+def shrunk(marks: LabelMap, region: Region, factor: int) -> Array:
+    """A region's labels, `factor` times smaller, with every mark however thin."""
+    return pooled(marks.labels[region.slices], factor, np.maximum)
+
+
 def marked(picture: Array, marks: LabelMap, region: Region, factor: int) -> Array:
-    """The picture of a region, `factor` times smaller than the map, with every mark on it however thin."""
-    labels = pooled(marks.labels[region.slices], factor, np.maximum)
+    """The picture of a region, `factor` times smaller than the map, with the marks on it."""
+    labels = shrunk(marks, region, factor)
     is_marked = np.isin(labels, [key.label for key in marks.keys])
     shown = as_rgb(picture).copy()
     shown[is_marked] = shown[is_marked] // 4 + marks.palette()[labels[is_marked]] // 4 * 3

@@ -10,8 +10,40 @@ LEAST_NOISE = {"hue": 0.012, "brightness": 0.016, "gloss": 0.016, "relief": 0.00
 """Allows for cameras and lamps that drift between visits: in logarithms, and for relief in sines."""
 # One kind of place may be this much noisier than the whole. Past that, it has more likely all changed.
 _MOST_EXCESS = 6
+_CLEAN_SPLIT = 6
 _GRADES = (25, 50, 70, 85, 93, 97)
 _SAMPLE = 40_000
+
+
+def steady_part(hues: Sequence[Array], brightness: Array, gloss: Array, is_object: Array) -> Array:
+    """Where to measure the noise: everywhere, unless a difference splits the object clean in two.
+
+    Then half of it may have been cleaned, and the steady part is the one that kept its hue and gloss.
+    """
+    sample = np.flatnonzero(is_object)[:: 1 + np.count_nonzero(is_object) // _SAMPLE]
+    splits = [(*_split(each.take(sample)), each) for each in (*hues, brightness, gloss)]
+    separation, threshold, difference = max(splits, key=lambda split: split[0])
+    if separation < _CLEAN_SPLIT:
+        return np.ones_like(is_object)
+
+    def drift(part: Array) -> float:
+        own = sample[part.take(sample)]
+        shift = sum(abs(float(np.median(each.take(own)))) for each in (*hues, gloss))
+        # If both kept them, the larger is the steady one.
+        return shift - 0.1 * len(own) / len(sample)
+
+    return min(difference < threshold, difference >= threshold, key=drift)
+
+
+def _split(values: Array) -> tuple[float, float]:
+    """How many spreads lie between the two parts at Otsu's threshold, and that threshold."""
+    if len(values := np.sort(values)) < 100:
+        return 0, 0
+    below = np.arange(len(values) // 8, len(values) * 7 // 8)
+    cut = below[np.argmax(np.cumsum(values - values.mean())[below] ** 2 / below / (len(values) - below))]
+    quartiles = np.array([np.percentile(part, [25, 50, 75]) for part in (values[:cut], values[cut:])])
+    spread = max(np.ptp(quartiles, axis=1).max() / 1.35, LEAST_NOISE["brightness"])
+    return float(np.ptp(quartiles[:, 1]) / spread), float(quartiles[:, 1].mean())
 
 
 class Noise:

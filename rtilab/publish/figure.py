@@ -32,7 +32,7 @@ _STYLE: Any = {"text.parse_math": False, "svg.fonttype": "none", "pdf.fonttype":
 _UNDATED: dict[str, dict[str, Any]] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
-def scale_bar(width: int, mm_per_pixel: float | None) -> tuple[float, str]:
+def scale_bar(width: float, mm_per_pixel: float | None) -> tuple[float, str]:
     """The share of a picture's width, and the text, of a bar of round length."""
     seen = width * (mm_per_pixel or 1)
     decade = 10 ** math.floor(math.log10(seen / 4))
@@ -57,7 +57,7 @@ class Figure(Result):
     title: str = ""
     is_numbered: bool = True
     """Whether each label is printed on its areas, as suits classes."""
-    factor: int = 1
+    factor: float = 1
     """How many of the frame's pixels lie along one of the image's."""
     notes: Sequence[str] = ()
 

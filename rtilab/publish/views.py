@@ -9,6 +9,7 @@ from pydantic import Field
 
 from rtilab.condition.compare import compared
 from rtilab.condition.cracks import cracks_in
+from rtilab.condition.findings import shrunk
 from rtilab.condition.visit import Visit
 from rtilab.core.analysis import Analysis, Flag, input_files
 from rtilab.core.arrays import Array
@@ -27,7 +28,6 @@ from rtilab.stack.lights import direction, halfway
 from rtilab.stack.opening import open_stack
 from rtilab.stack.options import StackOptions
 from rtilab.stack.pictures import factor_for_side
-from rtilab.stack.pixels import pooled
 from rtilab.stack.planes import Layers, Planes
 from rtilab.stack.stack import Stack
 from rtilab.stack.subject import subject_of
@@ -87,8 +87,10 @@ def draw_figure(stack: PathLike | Stack, out: PathLike | None = None, **options:
     title = ", ".join(filter(None, [subject.name, subject.accession])) if given.title is None else given.title
     figure = Figure(_image(planes, given), scale and scale * factor, title=title, factor=factor, notes=notes)
     if marks:
-        labels, is_classes = marks.labels[planes.region.slices], given.view == "classes"
-        labels = labels[::factor, ::factor] if is_classes else pooled(labels, factor, np.maximum)
+        is_classes, region = given.view == "classes", planes.region
+        labels = (
+            marks.labels[region.slices][::factor, ::factor] if is_classes else shrunk(marks, region, factor)
+        )
         figure = replace(figure, labels=labels, keys=marks.keys, style=given.style, is_numbered=is_classes)
     if out is not None:
         figure.save(out)

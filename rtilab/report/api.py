@@ -4,20 +4,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
+from rtilab.condition.compare import compared
+from rtilab.condition.cracks import cracks_in
 from rtilab.core.analysis import Flag, Result, input_files
 from rtilab.core.arrays import Array
 from rtilab.core.documents import validated
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
 from rtilab.core.outputs import check_file, writing
+from rtilab.publish.views import OtherVisit
 from rtilab.relight.fitting import coverage_notes
 from rtilab.report.pictures import make_pictures
-from rtilab.report.record import read_record
+from rtilab.report.record import opened_with_record
 from rtilab.report.templating import render_page
 from rtilab.segment.api import SEGMENT, read_and_segment
 from rtilab.segment.options import Options
 from rtilab.segment.result import Segmentation
 from rtilab.shape.api import check_lights
+from rtilab.stack.manifest import Subject
 from rtilab.stack.opening import open_stack
 from rtilab.stack.options import StackOptions
 from rtilab.stack.pictures import factor_for_side
@@ -34,6 +38,8 @@ class ReportOptions(StackOptions, Options):
     name: Annotated[str | None, Flag("TEXT", "The object's name, as the title.", is_for_one_item=True)] = None
     notes: Annotated[str | None, Flag("TEXT", "Notes on the object.")] = None
     size: Annotated[int, Flag("PIXELS", "The longest side of the viewer's picture (default 2400).")] = 2400
+    compare: OtherVisit = None
+    no_cracks: Annotated[bool, Flag("", "Leave out the search for cracks, which saves time.")] = False
 
 
 class Report(dict[str, Any], Result):
@@ -69,16 +75,21 @@ def report_stack(stack: PathLike | Stack, out: PathLike, **options: Any) -> Repo
     """Write one HTML file that works offline, and return a summary of what it shows.
 
     Options: `name` and `notes` replace those of a capture; the viewer's picture is at most `size` pixels a
-    side; and those of `segment_stack` that decide the classes. The page shows the region that was segmented.
+    side; `compare` is another visit; `no_cracks` spares that search; and those of `segment_stack` that decide
+    the classes. The page shows the region that was segmented.
     """
     given, out = validated(ReportOptions, options), Path(out)
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
         raise RtilabError(f"the report is one web page; give a file name that ends in .html, not {out}")
     if not MIN_SIDE <= given.size <= MAX_SIDE:
         raise RtilabError(f"the size is from {MIN_SIDE} to {MAX_SIDE} pixels, not {given.size}")
-    stack = open_stack(stack, **given.reading())
+    stack, record = opened_with_record(
+        stack, Subject(name=given.name or "", notes=given.notes or ""), given.reading()
+    )
+    others = [] if given.compare is None else [open_stack(given.compare, **given.reading())]
     choices = given.for_stack(stack.path if stack.is_capture else None)
-    check_lights(stack)
+    for each in (stack, *others):
+        check_lights(each)
     factor = factor_for_side(choices.region(stack.info)[2:], given.size)
     check_file(out, KIND, [*stack.files, *input_files(choices)])
     if choices.method == "materials":
@@ -86,13 +97,18 @@ def report_stack(stack: PathLike | Stack, out: PathLike, **options: Any) -> Repo
     else:
         # A JPEG's own grey differs slightly from its colours', and the classes must be those of `segment`.
         found = read_and_segment(stack, choices)[0]
-        planes = Planes.read(stack, found.region, Layers(grey=False, display=factor))
+        planes = Planes.read(stack, found.region, Layers(grey=not given.no_cracks, display=factor))
+    cracks = None if given.no_cracks else cracks_in(planes, choices.inside(stack.info))
     planes.release_full_size()
-    record = read_record(stack, given.name, given.notes)
-    remarks = [*found.notes, *coverage_notes(stack.lights.directions)]
-    page = render_page(found, make_pictures(planes, found), record, remarks)
-    # A file name that is not valid Unicode must not cost the whole page.
-    result = Report(page.encode(errors="replace"), found, [*record.problems, *remarks])
+    comparison = compared([found.stack, *others], choices, found) if others else None
+    remarks = [*found.notes, *coverage_notes(planes.lights.directions)]
+    findings = {"cracks": cracks, "changes": comparison}
+    pictures = make_pictures(
+        planes, found, {mode: each.label_map() for mode, each in findings.items() if each}
+    )
+    page = render_page(found, pictures, record, cracks=cracks, comparison=comparison, remarks=remarks)
+    result = Report(page, found, [*record.problems, *remarks])
+    result["cracks"], result["comparison"] = cracks and cracks.totals, comparison and comparison.totals()
     result.save(out)
     return result
 

@@ -1,18 +1,27 @@
 """What a report says of how the frames were made, and whether they are intact."""
 
 import hashlib
+import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from rtilab.acquire.look import read_exposure
-from rtilab.core.files import sha256
+from rtilab.core.errors import RtilabError, some
+from rtilab.core.files import PathLike, sha256
+from rtilab.core.outputs import MANIFEST
 from rtilab.core.threads import thread_map
 from rtilab.stack.capture_folder import CaptureFolder
+from rtilab.stack.journal import ShotRecord, StoredFile
 from rtilab.stack.lights import angles
+from rtilab.stack.manifest import Subject
+from rtilab.stack.opening import open_stack
 from rtilab.stack.stack import Stack
-from rtilab.stack.verify import find_problems
+from rtilab.stack.subject import subject_of
+from rtilab.stack.verify import altered_files, find_problems, seal_of
 
+FEWEST_FRAMES = 3
 _NUMBER_FORMS = {"aperture": "f/{:.2g}", "focal length": "{:.4g} mm", "level": "{:.3f}", "clipped": "{:.1%}"}
 _LABELS = {"iso": "ISO", "max_on_s": "longest time lit, s"}
 _TOLD_EVENTS = {
@@ -22,6 +31,7 @@ _TOLD_EVENTS = {
     "replaced": "Frame set aside",
     "lost": "Frame lost",
     "ambient": "Ambient frame taken",
+    "edited": "Record edited",
     "finished": "Run ended",
 }
 
@@ -38,8 +48,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class Record:
-    name: str
-    notes: str
+    subject: Subject
     frames: list[Frame]
     settings: dict[str, dict[str, str]]
     """Tables of name and value, by heading."""
@@ -48,12 +57,44 @@ class Record:
     problems: list[str] = field(default_factory=list)
     events: list[tuple[str, str]] = field(default_factory=list)
     other_files: list[tuple[str, str]] = field(default_factory=list)
-    """Names and checksums of RAW twins and the ambient frame."""
+    """Names and checksums of RAW twins, the ambient frame, the manifest, and other files if altered."""
+    altered: dict[str, str] = field(default_factory=dict)
+    is_sealed: bool = False
+    """Whether the checksums cover the date, names and settings too."""
 
 
-def read_record(stack: Stack, name: str | None, notes: str | None) -> Record:
-    if stack.is_capture:
-        return _capture_record(CaptureFolder(stack.path), name, notes)
+def opened_with_record(
+    source: PathLike | Stack, given: Subject, reading: Mapping[str, Any]
+) -> tuple[Stack, Record]:
+    """Of a capture, only the frames that are intact, so that the page can tell of the others."""
+    if isinstance(source, str | os.PathLike) and (Path(source) / MANIFEST).is_file():
+        record = _capture_record(capture := CaptureFolder(Path(source)), given)
+        return open_stack(_intact_part(capture, record), **reading), record
+    stack = open_stack(source, **reading)
+    return stack, _capture_record(CaptureFolder(stack.path), given) if stack.is_capture else _record(
+        stack, given
+    )
+
+
+def _intact_part(capture: CaptureFolder, record: Record) -> Stack:
+    def is_intact(shot: ShotRecord) -> bool:
+        return not any(stored.file in record.altered for stored in (shot, *shot.twins))
+
+    intact = {index: frame for index, frame in capture.frames.items() if is_intact(frame)}
+    if (lost := len(capture.frames) - len(intact)) and len(intact) < FEWEST_FRAMES:
+        raise RtilabError(
+            f"{capture.path}: too few frames are intact: {some(record.problems, separator='; ')}"
+        )
+    capture.frames = intact
+    capture.brackets = {index: tuple(filter(is_intact, each)) for index, each in capture.brackets.items()}
+    capture.ambient = capture.ambient if capture.ambient and is_intact(capture.ambient) else None
+    stack = capture.stack()
+    return replace(
+        stack, notes=(*stack.notes, *[f"altered or missing frames were left out: {lost}"] * bool(lost))
+    )
+
+
+def _record(stack: Stack, given: Subject) -> Record:
     if stack.arrays:
         sums = [hashlib.sha256(stack.read(index).data).hexdigest() for index in range(len(stack))]
     else:
@@ -62,17 +103,19 @@ def read_record(stack: Stack, name: str | None, notes: str | None) -> Record:
     frames = [
         Frame(i + 1, path.name, azimuths[i], elevations[i], sums[i]) for i, path in enumerate(stack.frames)
     ]
-    folder = stack.path.resolve() if stack.path.is_dir() else stack.path.resolve().parent
     settings = {} if stack.arrays else {"Camera": dict(_flattened(read_exposure(stack.frames[0])))}
-    return Record(name or (stack.path if stack.arrays else folder).name, notes or "", frames, settings)
+    return Record(given.over(subject_of(stack)), frames, settings)
 
 
-def _capture_record(capture: CaptureFolder, name: str | None, notes: str | None) -> Record:
+def _capture_record(capture: CaptureFolder, given: Subject) -> Record:
     manifest, shots = capture.manifest, sorted(capture.frames.items())
     azimuths, elevations = angles(manifest.lights.directions)
     frames = [Frame(i + 1, s.file, azimuths[i], elevations[i], s.sha256, s.checks or {}) for i, s in shots]
-    others = [twin for _, shot in shots for twin in shot.twins]
+    others: list[StoredFile] = [twin for _, shot in shots for twin in shot.twins]
     others += [capture.ambient, *capture.ambient.twins] if capture.ambient else []
+    altered, seal = altered_files(capture), seal_of(capture)
+    others += [stored for stored in capture.extras if stored.file in altered]
+    sums = {stored.file: stored.sha256 for stored in others} | ({MANIFEST: seal} if seal else {})
     # The lights are listed frame by frame, and the analysis under its own heading.
     rig = {key: value for key, value in manifest.rig.items() if key not in ("format", "lights")}
     plan = {
@@ -82,14 +125,15 @@ def _capture_record(capture: CaptureFolder, name: str | None, notes: str | None)
     }
     tables = {"Camera": manifest.camera, "Rig": rig, "Plan": plan}
     return Record(
-        name or manifest.object.name or capture.path.resolve().name,
-        manifest.object.notes if notes is None else notes,
+        given.over(manifest.object).over(Subject(name=capture.path.resolve().name)),
         frames,
         {heading: dict(_flattened(table)) for heading, table in tables.items()},
         _readable_time(manifest.created),
-        find_problems(capture),
+        find_problems(capture, altered),
         [_event(entry) for entry in capture.entries if entry["event"] in _TOLD_EVENTS],
-        [(stored.file, stored.sha256) for stored in others],
+        list(sums.items()),
+        altered,
+        seal is not None,
     )
 
 

@@ -1,21 +1,21 @@
 """Fill the page's template. Everything that goes in is escaped."""
 
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rtilab.core.text import as_flags
+from rtilab.core.text import as_flags, printable
 from rtilab.core.version import VERSION
 from rtilab.report import curves
 from rtilab.report.pictures import Pictures, jpeg_source
 from rtilab.report.record import Record, as_text
 from rtilab.segment.result import Segmentation
+from rtilab.segment.spots import MOST_SPOTS
+from rtilab.stack.subject import particulars
 
-MOST_SPOTS = 12
 
-
-def render_page(result: Segmentation, pictures: Pictures, record: Record, remarks: Sequence[str]) -> str:
+def fill_template(name: str, **values: Any) -> bytes:
     environment = Environment(
         loader=PackageLoader("rtilab.report", "page"),
         autoescape=True,
@@ -24,21 +24,35 @@ def render_page(result: Segmentation, pictures: Pictures, record: Record, remark
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters |= {"as_text": as_text, "jpeg_source": jpeg_source, "rounded": _rounded}
-    return environment.get_template("report.html").render(
-        version=VERSION,
+    environment.filters |= {
+        "as_flags": as_flags,
+        "as_text": as_text,
+        "css_text": lambda text: "".join(f"\\{ord(letter):06x}" for letter in printable(text)[:100]),
+        "jpeg_source": jpeg_source,
+        "rounded": _rounded,
+    }
+    page = environment.get_template(name).render(version=VERSION, particulars=particulars, **values)
+    # A file name that is not valid Unicode must not cost the whole page.
+    return page.encode(errors="replace")
+
+
+def render_page(result: Segmentation, pictures: Pictures, record: Record, **findings: Any) -> bytes:
+    """`findings` are the `cracks`, the `comparison` and the `remarks`."""
+    return fill_template(
+        "report.html",
+        subject=record.subject,
         stack=result.stack,
         region=result.region,
         classes=result.classes,
-        spots=result.spots[:MOST_SPOTS],
-        viewer=pictures.viewer,
-        stills=pictures.stills,
+        spots=result.spots,
+        most_spots=MOST_SPOTS,
+        **vars(pictures),
         charts=curves.signal_charts(result.classes, result.stack.lights.directions),
         chart_size=(curves.WIDTH, curves.HEIGHT),
         record=record,
         checks=list(dict.fromkeys(key for frame in record.frames for key in frame.checks)),
         settings={"Analysis": _analysis(result), **record.settings},
-        remarks=list(map(as_flags, remarks)),
+        **findings,
     )
 
 

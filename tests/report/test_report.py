@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from rtilab import capture, open_stack
+from rtilab import capture, compare_stacks, open_stack
 from rtilab.relight.api import fit_preview
 from rtilab.report.api import report_stack
 from rtilab.report.record import as_text
@@ -21,6 +21,7 @@ from rtilab.stack import stack as stack_module
 from rtilab.stack.light_list import format_lp
 from rtilab.stack.lights import direction
 from tests.builders import RING8, dome, small_rig, write_stack
+from tests.condition.test_compare import OTHER_DOME, painting
 
 MARKUP = "</script><img src=x onerror=\"document.title='ran'\"> {{ 7 * 7 }} é"
 WIDTH, HEIGHT = 160, 100
@@ -162,7 +163,7 @@ def test_without_webgl_it_is_a_document(visit, roof):
     page = visit(roof / "roof.html", "HTMLCanvasElement.prototype.getContext = () => null")
     assert page.is_visible("#no-viewer") and not page.is_visible("#viewer")
     assert (
-        page.evaluate("[...document.querySelectorAll('.plates img')].map((i) => i.naturalWidth)") == [160] * 4
+        page.evaluate("[...document.querySelectorAll('.plates img')].map((i) => i.naturalWidth)") == [160] * 5
     )
 
 
@@ -174,7 +175,7 @@ def test_a_capture_shows_its_record_and_its_words_stay_text(visit, cli, tmp_path
     assert status == 0 and json.loads(printed)["bytes"] == out.stat().st_size
     page = visit(out)
     assert page.title() == f"{MARKUP} · RTI report" and page.locator("img[src=x]").count() == 0
-    assert page.inner_text("h1") == page.inner_text(".notes") == page.inner_text("#classes td") == MARKUP
+    assert page.inner_text("h1") == page.inner_text(".notes") == page.inner_text("#classes button") == MARKUP
     page.click("#classes td")
     expect(page.locator("#caption")).to_contain_text(MARKUP)
     text, frame = page.inner_text("body"), folder / "frames/0003.jpg"
@@ -184,6 +185,55 @@ def test_a_capture_shows_its_record_and_its_words_stay_text(visit, cli, tmp_path
     frame.write_bytes(frame.read_bytes() + b"\0")
     assert "0003.jpg has changed" in cli("report", folder, "-o", out)[2]
     assert "0003.jpg has changed" in out.read_text() and "Checksums verified" not in out.read_text()
+
+
+@pytest.mark.parametrize("file", ["frames/0002.jpg", "frames/0005.jpg", "capture.yaml"])
+def test_a_missing_resized_or_edited_file_has_its_row_marked(tmp_path, file):
+    folder, out = tmp_path / "capture", tmp_path / "report.html"
+    capture(RING8.model_copy(update={"segment": False}), small_rig(), folder, name="Seal")
+    if (path := folder / file).stem == "0002":
+        path.unlink()
+    elif path.stem == "0005":
+        Image.open(path).resize((60, 48)).save(path)
+    else:
+        path.write_text(path.read_text().replace("Seal", "Coin"))
+    report_stack(folder, out, method="kmeans-std", classes=2, no_cracks=True)
+    [row] = re.findall(r'<tr class="altered">.*?</tr>', page := out.read_text(), re.S)
+    assert file in row and ("is missing" if path.stem == "0002" else "has changed") in row
+    assert "did not pass its checks" in page and "verified" not in page
+
+
+def test_a_row_leads_to_its_own_area_and_the_keys_outlive_a_click_on_the_dome(visit, roof):
+    page = visit(roof / "roof.html")
+    page.set_viewport_size({"width": 1366, "height": 625})
+    for _ in range(4):
+        page.click("#zoom-in")
+    page.click("#classes tbody tr:last-child")
+    expect(page.locator("#ruler")).to_have_text("2 mm")
+    viewer, legend = (
+        page.locator(each).first.bounding_box() for each in ("#viewer", "#legends li:last-child")
+    )
+    assert viewer["height"] <= 625 and legend["y"] + legend["height"] <= viewer["y"] + viewer["height"]
+    page.click("#lamp")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#caption")).to_contain_text(re.compile("azimuth 1[78]"))
+    plate = page.locator(".plate:has(.badge)")
+    box = plate.bounding_box()
+    assert plate.locator(".bar").bounding_box()["width"] == pytest.approx(box["width"] * 2 / 16, abs=1)
+    for row in page.locator("#classes tbody tr").all():
+        sample = base64.b64decode(row.locator("img").get_attribute("src").split(",")[1])
+        red, _, blue = np.mean(Image.open(io.BytesIO(sample)), axis=(0, 1))
+        badge = plate.locator(".badge", has_text=row.locator(".badge").inner_text()).first.bounding_box()
+        assert (red > blue) == (badge["y"] - box["y"] < 0.4 * box["height"])
+
+
+def test_a_phone_scrolls_down_and_never_sideways(visit, roof):
+    page = visit(roof / "roof.html")
+    page.set_viewport_size({"width": 360, "height": 640})
+    assert page.evaluate(
+        "[...document.querySelectorAll('html, .wide')].every(e => e.scrollWidth <= e.clientWidth)"
+    )
+    expect(page.locator("#canvas")).to_have_css("touch-action", "pan-y")
 
 
 def test_frames_are_decoded_once_and_file_names_stay_text(roof, tmp_path, monkeypatch):
@@ -231,3 +281,22 @@ def test_settings_read_as_a_person_writes_them():
         "f/5.6",
         "(a b yes)",
     ]
+
+
+def test_a_comparison_shows_both_visits_under_one_light_either_side_of_a_slider(visit, tmp_path):
+    after = painting(stain=25, degrees=90, lights=OTHER_DOME, exposure=0.7)
+    compare_stacks([painting(), after], tmp_path, classes=2)
+    page = visit(tmp_path / "compare.html")
+    page.click("[data-mode=colour]")
+    drag(page, "#lamp", (0.5, 0.5), (0.8, 0.6))
+    views = []
+    for place in ("100", "0"):
+        page.locator("#wipe input").fill(place)
+        expect(page.locator("#stage")).to_have_css("--seam", f"{place}%")
+        image = Image.open(io.BytesIO(page.locator("#stage").screenshot())).convert("RGB")
+        margin = (image.width - image.height) // 2
+        views.append(
+            np.array(image.crop((margin, 0, image.width - margin, image.height)).resize((200, 200)), float)
+        )
+    difference = abs(views[0] - views[1]).mean(axis=2)
+    assert difference[60:80, 60:80].mean() > 12 and difference[110:180, 60:180].mean() < 4

@@ -1,0 +1,102 @@
+import csv
+from functools import partial
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+from scipy import ndimage
+
+from rtilab import RtilabError, compare_stacks, run_batch
+from rtilab.condition.series import visits_in
+from tests.batch.trees import tiny_stack
+from tests.builders import ring
+from tests.condition.objects import blotches, distance_from, photographed
+
+SHAPE = 200, 200
+PLACES = {"colour": (70, 70), "gloss": (130, 80), "relief": (100, 135)}
+OTHER_DOME = np.concatenate([ring(7, 28), ring(7, 50), ring(5, 68)])
+
+
+def painting(seed=0, stain=0, is_worn=False, degrees=0, zoom=1, **how):
+    heights, shine = 0.6 * blotches(SHAPE, 3, seed), np.full(SHAPE, 0.12)
+    colours = np.where(blotches(SHAPE, 9, seed + 1)[..., None] > 0, [0.5, 0.3, 0.2], [0.2, 0.3, 0.5])
+    colours[distance_from(SHAPE, *PLACES["colour"]) < stain] *= [0.6, 0.9, 0.5]
+    if is_worn:
+        shine[distance_from(SHAPE, *PLACES["gloss"]) < 15] = 0
+        heights += 0.7 * blotches(SHAPE, 1.5, 9) * (distance_from(SHAPE, *PLACES["relief"]) < 15)
+    cos, sin = np.cos(np.radians(degrees)) / zoom, np.sin(np.radians(degrees)) / zoom
+    matrix = np.array([[cos, sin], [-sin, cos]])
+    move = partial(ndimage.affine_transform, matrix=matrix, offset=100 - matrix @ [100, 100], mode="mirror")
+    colours = np.dstack([move(ndimage.gaussian_filter(colours[..., channel], 1)) for channel in range(3)])
+    return photographed(move(heights) * zoom, colours, shine=move(shine), scale=0.1, **how)
+
+
+@pytest.mark.parametrize(("degrees", "zoom"), [(200, 1.25), (75, 0.8)])
+def test_each_kind_of_change_is_found_after_a_turn_under_another_dome(degrees, zoom):
+    after = painting(0, 15, True, degrees, zoom, lights=OTHER_DOME, exposure=0.6)
+    found = compare_stacks([painting(), after], classes=2)
+    pose = found.visits[-1]
+    assert (pose["turn_deg"] % 360, pose["zoom"]) == pytest.approx((degrees, zoom), rel=0.005)
+    assert pose["exposure"] == pytest.approx(0.6, rel=0.05)
+    assert sorted(row["kind"] for row in found.changes) == sorted(PLACES)
+    for row in found.changes:
+        middle = row["x"] + row["box_width"] / 2, row["y"] + row["box_height"] / 2
+        assert middle == pytest.approx(PLACES[row["kind"]], abs=4)
+        assert row["area_mm2"] == pytest.approx(np.pi * 1.5**2, rel=0.35)
+
+
+def test_another_object_is_refused_and_nothing_is_written(tmp_path):
+    with pytest.raises(RtilabError, match="does not show the same object"):
+        compare_stacks([painting(), painting(5)], tmp_path / "out", classes=2)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_series_gives_a_curve_even_when_most_of_the_object_changes(tmp_path):
+    radii = 0, 20, 50, 80, 110
+    visits = [painting(stain=radius) for radius in radii]
+    found = compare_stacks(visits, tmp_path, classes=2)
+    compared = tifffile.imread(tmp_path / "change.tif") > 0
+    stained = [(compared & (distance_from(SHAPE, 70, 70) < radius)).sum() / 100 for radius in radii]
+    with (tmp_path / "visits.csv").open() as file:
+        assert [float(row["changed_mm2"]) for row in csv.DictReader(file)] == pytest.approx(stained, rel=0.1)
+    assert np.sum(list(found.curves()["Classes"].values()), axis=0) == pytest.approx(
+        compared.sum() / 100, 0.01
+    )
+    assert Image.open(tmp_path / "areas.png").width > 500
+
+
+@pytest.mark.parametrize("radius", [75, 110])
+def test_a_change_of_half_the_object_or_more_is_not_taken_for_exposure(radius):
+    found = compare_stacks([painting(), painting(stain=radius, exposure=0.8)], classes=2)
+    labels = found.label_map().labels
+    assert ((labels == 2) == (distance_from(SHAPE, 70, 70) < radius))[labels > 0].mean() > 0.97
+    assert found.visits[-1]["exposure"] == pytest.approx(0.8, rel=0.05)
+
+
+def test_a_change_of_the_whole_object_is_told():
+    found = compare_stacks([painting(), painting(stain=999)], classes=2)
+    assert any("the hue differs" in note for note in found.notes)
+
+
+def test_before_comes_first_and_numbers_count_up(tmp_path):
+    for name in ("after cleaning", "day 10", "day 2", "Before cleaning"):
+        tiny_stack(tmp_path / name)
+    assert [path.name for path in visits_in(tmp_path)] == [
+        "Before cleaning",
+        "day 2",
+        "day 10",
+        "after cleaning",
+    ]
+    with pytest.raises(RtilabError, match="two stacks or more"):
+        compare_stacks(tmp_path / "day 2")
+
+
+@pytest.mark.parametrize("name", ["tablet", "unchanged"])
+def test_a_batch_compares_the_path_traced_visits(data, tmp_path, name):
+    [item] = run_batch("compare", data / "visits", tmp_path, match=name, method="kmeans-std", classes=2).items
+    truth = np.array(Image.open(data / "visits" / name / "truth/change.png"))
+    found = tifffile.imread(tmp_path / item.folder / "change.tif")
+    for kind in np.unique(truth[truth > 0]):
+        assert (found[truth == kind] == kind).mean() > (0.997 if kind == 1 else 0.9)
+    assert item.values["changes"] == (6 if name == "tablet" else 0)
