@@ -12,12 +12,13 @@ from rtilab.core.documents import validated
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
 from rtilab.core.outputs import check_file, check_folder
-from rtilab.core.threads import serial_blas
-from rtilab.learning.label_maps import OVERLAY_SIDE, PALETTE
+from rtilab.core.threads import row_bands, serial_blas
+from rtilab.learning.label_maps import OVERLAY_SIDE
+from rtilab.segment.bands import BandPictures, split_by_bands
 from rtilab.segment.classes import describe_classes
 from rtilab.segment.methods import Labelling, check_model, layers_for, load_method
 from rtilab.segment.naming import name_classes
-from rtilab.segment.options import Options, stored_files
+from rtilab.segment.options import AnalysisFile, Options, stored_files
 from rtilab.segment.overview import Overview
 from rtilab.segment.result import KIND, Segmentation, file_names
 from rtilab.segment.spots import find_spots
@@ -29,6 +30,7 @@ from rtilab.stack.stack import Stack
 
 
 class SegmentOptions(StackOptions, Options):
+    analysis: AnalysisFile = None
     save_model: Annotated[
         Path | None, Flag("MODEL", "Save the classes, to label other objects with.", is_for_one_item=True)
     ] = None
@@ -38,16 +40,18 @@ class SegmentOptions(StackOptions, Options):
 def segment_stack(stack: PathLike | Stack, out: PathLike | None = None, **options: Any) -> Segmentation:
     """Sort a stack's pixels into classes, and write the result into the folder `out` if one is given.
 
-    Options: `method`, `classes`, `by`, `model`, `teach`, `names`, `seed`, `roi`, `exclude`, `mask`,
-    `save_model`, `plots`, and those of `open_stack`. `mask` and `teach` are files or frame-sized arrays.
-    Those left out or None come from a capture folder's analysis.yaml.
+    Options: `method`, `classes`, `by`, `model`, `teach`, `names`, `split`, `merge`, `aside`, `keep`, `seed`,
+    `roi`, `exclude`, `mask`, `save_model`, `plots`, and those of `open_stack`. `mask` and `teach` are
+    files or frame-sized arrays. Those left out come from the file `analysis`, or a capture's analysis.yaml.
     """
     given = validated(SegmentOptions, options)
     stack = open_stack(stack, **given.reading())
-    choices = given.for_stack(stack.path if stack.is_capture else None)
+    choices = given.for_stack(stack, given.analysis)
     inputs, names = [*stack.files, *input_files(choices)], file_names(choices, plots=given.plots)
     if out is not None:
         check_folder(out, KIND, names, inputs)
+    if given.model and given.teach and not given.save_model:
+        raise RtilabError("`model` with `teach` adds this object to the model: give `save_model` too")
     if given.save_model:
         if choices.method != "materials":
             raise RtilabError("only the materials method has a model to save")
@@ -81,27 +85,42 @@ def segment_planes(
     overview: Overview,
     inside: Array,
     options: Options,
-    choose_colours: Callable[[Labelling], Sequence[str]] = lambda _: PALETTE,
+    choose_colours: Callable[[Labelling], Sequence[str]] | None = None,
     found: Labelling | None = None,
 ) -> Segmentation:
     """The one path to a full-resolution map, for stored stacks and for captures.
 
-    `found` is that of an earlier result which differs from this one at most in its names.
+    `found` is that of an earlier result which differs from this one at most in how its classes are named.
     """
     planes = overview.planes
     factor = factor_for_side(planes.shape, OVERLAY_SIDE)
     with serial_blas, ThreadPoolExecutor(1) as painter:
         picture = painter.submit(mean_picture, planes, factor)
-        found = found or load_method(options).label(overview, inside, options)
-        labelling, found_names = name_classes(found, options.names)
+        if found is None:
+            found = load_method(options).label(overview, _measured(planes, inside), options)
+            found = split_by_bands(found, BandPictures.of(stack, planes.region), options)
+        if choose_colours and not (options.model or options.teach):
+            found = replace(found, colours=tuple(choose_colours(found)))
+        naming = name_classes(found, options, planes.region)
     classes = describe_classes(
-        labelling, planes.points, choose_colours(labelling), stack.scale_mm, stack.info.encoding.primaries,
-        measure_gloss=labelling.model is not None,
+        naming.labelling, planes.points, stack.scale_mm, stack.info.encoding.primaries,
+        measure_gloss=found.model is not None,
     )  # fmt: skip
-    spots = [] if labelling.anomaly is None else find_spots(labelling.anomaly, planes)
+    spots = [] if found.anomaly is None else find_spots(found.anomaly, planes)
     return Segmentation(
-        stack, options, planes.region, labelling, classes, spots, found, found_names, picture.result(), factor
+        stack, options, planes.region, naming, classes, spots, found, picture.result(), factor
     )
+
+
+def _measured(planes: Planes, inside: Array) -> Array:
+    """Without the pixels that no frame has."""
+    gaps = planes.missing()
+    if gaps is None or not (gaps := gaps & inside).any():
+        return inside
+    for rows in row_bands(*inside.shape):
+        if gaps[rows].any() and (each := planes.gaps(rows)) is not None:
+            gaps[rows] &= each.all(axis=0)
+    return inside & ~gaps if (inside & ~gaps).any() else inside
 
 
 SEGMENT = Analysis(

@@ -1,17 +1,21 @@
 """A class's colour, gloss and roughness, in a conservator's terms."""
 
 import colorsys
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from rtilab.core.arrays import Array
-from rtilab.stack.encoding import to_display
+from rtilab.stack.encoding import srgb_to_linear, to_display
 from rtilab.stack.lights import halfway
 from rtilab.stack.planes import Raster
 
-ROUGHNESSES = np.geomspace(0.04, 0.6, 24)
+ROUGHNESSES = np.geomspace(0.02, 0.4, 16)
+GLOSSES = np.append(np.arange(0, 0.9, 0.05), [0.9, 0.94, 0.97, 1])
+POWERS = np.geomspace(0.4, 3, 16)
+PALEST, MOST_BRIGHTENING = 0.35, 6
 SHADOW_COSINE = 0.25
 # Gloss can be told from paint only if the lights meet the surface both near and far from the mirror angle.
 NEAREST_HALF_ANGLE, LEAST_HALF_ANGLE_SPAN = 20, 12
@@ -26,10 +30,9 @@ class Appearance:
     colour: str
     """sRGB, as the class would photograph under a lamp overhead."""
     gloss: float | None
-    """How much of the reflectance in the mirror direction is gone 45° from it, from 0 to 1."""
+    """The share of the light in the mirror direction that is highlight, from 0 to 1."""
     roughness: float | None
     """The width of the highlight, as GGX alpha. None for a matte surface."""
-    description: str
 
 
 def _word(words: Mapping[str, float], value: float) -> str:
@@ -49,42 +52,46 @@ def _colour_word(rgb: Array) -> str:
     return f"dark {word}" if value < 0.35 else f"pale {word}" if saturation < 0.3 and value > 0.6 else word
 
 
-def _lobe(alpha: float, half_angles: Array) -> Array:
+def _lobe(alpha: Array, half_angles: Array) -> Array:
     """The GGX distribution, scaled to 1 at its peak."""
     heights: Array = (alpha**2 / (np.cos(np.radians(half_angles)) ** 2 * (alpha**2 - 1) + 1)) ** 2
     return heights
 
 
 def _fit_lobe(signals: Array, directions: Array) -> tuple[float | None, float | None]:
-    """Lambert plus one GGX lobe, fitted to the median reflectance at each angle from the mirror direction."""
+    """The least gloss that explains the mean light at each pair of angles, to the lamp and to the mirror.
+
+    The matte part may be any power of the cosine, so that a wrong tone curve is not taken for gloss.
+    """
     from rtilab.shape.solver import solve
 
     normals = solve(signals, directions).normals
     facing, mirrored = directions @ normals.T, halfway(directions) @ normals.T
     is_lit = facing > SHADOW_COSINE
-    reflectance, facing = signals[is_lit] / facing[is_lit], facing[is_lit]
-    steps = (np.degrees(np.arccos(mirrored[is_lit].clip(-1, 1))) / 2).astype(int)
-    seen = np.flatnonzero(np.bincount(steps) >= max(8, len(steps) / 1000))
-    if not len(seen) or 2 * seen[0] > NEAREST_HALF_ANGLE or 2 * np.ptp(seen) < LEAST_HALF_ANGLE_SPAN:
+    half_angles, facing = np.degrees(np.arccos(mirrored[is_lit].clip(-1, 1))), facing[is_lit]
+    # Each pixel counts by its own usual light, so that paler pixels of a class do not pass for highlights.
+    light = (signals / signals.mean(axis=0).clip(1e-6))[is_lit]
+    cells = (half_angles / 2).astype(int) * 10 + (np.arccos(facing.clip(0, 1)) / 0.2).astype(int)
+    seen = np.flatnonzero((sizes := np.bincount(cells, minlength=1)) >= 20)
+    if not len(seen):
         return None, None
-    levels, cosines = np.array(
-        [[np.median(each[steps == step]) for step in seen] for each in (reflectance, facing)]
+    levels, cosines, angles = np.array(
+        [[each[cells == cell].mean() for cell in seen] for each in (light, facing, half_angles)]
     )
-    levels = levels.clip(1e-3 * levels.max() + 1e-12)
-    fits = []
-    for alpha in ROUGHNESSES:
-        lobe = _lobe(alpha, 2 * seen + 1) / cosines
-        terms = np.column_stack([np.ones(len(seen)), lobe]) / levels[:, None]
-        diffuse, peak = parts = np.linalg.lstsq(terms, np.ones(len(seen)))[0].clip(0)
-        fits.append(
-            (
-                np.sum((terms @ parts - 1) ** 2),
-                peak * (1 - _lobe(alpha, np.array(45))) / (diffuse + peak + 1e-12),
-                alpha,
-            )
-        )
-    _, gloss, alpha = min(fits)
-    return round(float(gloss), 2), round(float(alpha), 2) if gloss >= GLOSS_WORDS["matte"] else None
+    if (
+        angles.min() > NEAREST_HALF_ANGLE
+        or np.ptp(np.percentile(half_angles, [5, 95])) < LEAST_HALF_ANGLE_SPAN
+    ):
+        return None, None
+    matte = cosines ** POWERS[:, None, None, None] * (1 - GLOSSES[:, None, None])
+    model = np.log(matte + GLOSSES[:, None, None] * _lobe(ROUGHNESSES[:, None], angles) + 1e-3)
+    misses, weights = np.log(levels.clip(1e-3 * levels.max() + 1e-12)) - model, sizes[seen] ** 0.25
+    misses -= np.average(misses, axis=-1, weights=weights, keepdims=True)
+    errors = np.sqrt(np.average(misses**2, axis=-1, weights=weights))
+    by_gloss = errors.min(axis=(0, 2))
+    least = int(np.argmax(by_gloss <= 1.15 * by_gloss.min() + 0.01))
+    gloss, alpha = float(GLOSSES[least]), float(ROUGHNESSES[errors[:, least].min(axis=0).argmin()])
+    return round(gloss, 2), round(alpha, 2) if gloss >= GLOSS_WORDS["matte"] else None
 
 
 def appearance_of(pixels: Raster, primaries: Array, *, measure_gloss: bool) -> Appearance:
@@ -98,5 +105,43 @@ def appearance_of(pixels: Raster, primaries: Array, *, measure_gloss: bool) -> A
     gloss, roughness = (
         _fit_lobe(signals, directions) if measure_gloss and len(directions) >= 6 else (None, None)
     )
-    finish = [] if gloss is None else [_word(GLOSS_WORDS, gloss)]
-    return Appearance(f"#{bytes(rgb).hex()}", gloss, roughness, ", ".join([_colour_word(rgb), *finish]))
+    return Appearance(f"#{bytes(rgb).hex()}", gloss, roughness)
+
+
+def described(looks: Sequence[Appearance]) -> list[str]:
+    """Colour and gloss in words, with one or two more where several classes would have the same."""
+    light = srgb_to_linear(np.array([list(bytes.fromhex(look.colour[1:])) for look in looks]) / 255)
+    # Stacks are exposed for their highlights, which leaves even pale surfaces dark.
+    shown = to_display(light * np.clip(PALEST / (light.max() + 1e-9), 1, MOST_BRIGHTENING))
+    descriptions = [
+        _colour_word(rgb) + ("" if look.gloss is None else f", {_word(GLOSS_WORDS, look.gloss)}")
+        for rgb, look in zip(shown, looks, strict=True)
+    ]
+    for shared, count in Counter(descriptions).items():
+        alike = [index for index, each in enumerate(descriptions) if each == shared]
+        if count > 1:
+            for index, words in zip(alike, _comparisons([looks[index] for index in alike]), strict=True):
+                descriptions[index] = f"{shared} ({words})" if words else shared
+    return descriptions
+
+
+def _comparisons(looks: Sequence[Appearance]) -> list[str]:
+    """Each one's rank in the quality that sets them furthest apart, in steps that can just be seen."""
+    red, green, blue = np.array([list(bytes.fromhex(look.colour[1:])) for look in looks], float).T
+    gloss, roughness = np.array([[look.gloss, look.roughness] for look in looks], float).T
+    qualities = {
+        ("darker", "lighter"): (red + 2 * green + blue) / 4 / 6,
+        ("greener", "redder"): (red - green) / 3,
+        ("bluer", "yellower"): ((red + green) / 2 - blue) / 4,
+        ("duller", "glossier"): gloss / 0.06,
+        ("smoother", "rougher"): np.log(roughness) / 0.3,
+    }
+    gaps = {words: np.nan_to_num(np.diff(np.sort(values)).min()) for words, values in qualities.items()}
+    low, high = words = max(gaps, key=gaps.__getitem__)
+    if not gaps[words]:
+        return [""] * len(looks)
+    ranks = np.argsort(np.argsort(qualities[words]))
+    if len(looks) == 2:
+        return [words[rank] for rank in ranks]
+    middle = [f"{rank + 1} of {len(looks)} from {low} to {high}" for rank in range(1, len(looks) - 1)]
+    return [[f"{low[:-1]}st", *middle, f"{high[:-1]}st"][rank] for rank in ranks]

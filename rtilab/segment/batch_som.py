@@ -17,12 +17,15 @@ def _neighbourhood(grid: tuple[int, int], sigma: float) -> Array:
     return np.kron(down, across)
 
 
-def batch_prototypes(features: Array, winners: Array, grid: tuple[int, int], sigma: float) -> Array:
+def batch_prototypes(
+    features: Array, winners: Array, grid: tuple[int, int], sigma: float, masses: Array | None = None
+) -> Array:
     """Each unit's mean of the D × P features, weighted by how near each pixel's winner is on the grid."""
     units = grid[0] * grid[1]
     pull = _neighbourhood(grid, sigma)
-    sums = np.stack([np.bincount(winners, feature, units) for feature in features], axis=1)
-    weight = pull @ np.bincount(winners, minlength=units)
+    weighted = features if masses is None else features * masses
+    sums = np.stack([np.bincount(winners, feature, units) for feature in weighted], axis=1)
+    weight = pull @ np.bincount(winners, masses, units)
     prototypes: Array = pull @ sums / np.maximum(weight, 1e-300)[:, None]
     prototypes[weight < 1e-300] = features.mean(axis=1)
     return prototypes
@@ -56,12 +59,19 @@ class OnlineSom:
         self.prototypes = np.zeros((0, 0))
         self.winners: Array | None = None
 
-    def update(self, features: Array, epochs: int = 2) -> Array:
-        """Take the sample's D × P features as they are now. Returns each pixel's unit."""
+    def update(self, features: Array, epochs: int = 2, masses: Array | None = None) -> Array:
+        """Take the sample's D × P features as they are now, and their masses. Returns their units."""
         if self.winners is None:
             self.winners = _first_winners(features, self.grid)
-        self.prototypes = batch_prototypes(features, self.winners, self.grid, self.sigma)
+        self.prototypes = batch_prototypes(features, self.winners, self.grid, self.sigma, masses)
         for _ in range(epochs):
             self.winners = nearest(features, self.prototypes)
-            self.prototypes = batch_prototypes(features, self.winners, self.grid, self.sigma)
+            self.prototypes = batch_prototypes(features, self.winners, self.grid, self.sigma, masses)
         return self.winners
+
+    def anneal(self, features: Array, masses: Array | None = None) -> Array:
+        """Update with a neighbourhood that narrows, or that stays narrow if the map is already ordered."""
+        for sigma in (1.5, 1.0, 0.6, 0.3, 0.2) if self.winners is None else (0.2,):
+            self.sigma = sigma
+            winners = self.update(features, 2, masses)
+        return winners

@@ -1,19 +1,20 @@
 """What is known about each class."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.core.threads import row_bands, thread_map
-from rtilab.segment.appearance import Appearance, appearance_of
+from rtilab.learning.label_maps import paint_classes
+from rtilab.segment.appearance import Appearance, appearance_of, described
 from rtilab.segment.methods import Labelling
 from rtilab.segment.sampling import sample_pixels
 from rtilab.stack.planes import Raster
 
 SAMPLED_PIXELS = 2000
-NO_APPEARANCE = Appearance("#000000", None, None, "empty")
+NO_APPEARANCE = Appearance("#000000", None, None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,30 @@ class ClassInfo:
     gloss: float | None
     roughness: float | None
     description: str
+    is_aside: bool = False
+    """Whether it is kept out of the shares, as a backdrop is. Its own is then 0."""
+    uncertain_pixels: float | None = None
+    """How many of its pixels are expected to belong to another class."""
+
+    def _uncertainty(self, whole: float | None) -> float | None:
+        if whole is None or self.uncertain_pixels is None:
+            return None
+        return float(f"{whole * self.uncertain_pixels / max(self.pixels, 1):.2g}")
+
+    @property
+    def share_uncertainty(self) -> float | None:
+        return self._uncertainty(self.share)
+
+    @property
+    def area_uncertainty_mm2(self) -> float | None:
+        return self._uncertainty(self.area_mm2)
+
+    def shown(self) -> dict[str, object]:
+        """For a terminal."""
+        doubt = "" if self.share_uncertainty is None else f" ± {100 * self.share_uncertainty:.1f}"
+        share = "set aside" if self.is_aside else f"{100 * self.share:.1f}{doubt}%"
+        hidden = "share_uncertainty", "area_uncertainty_mm2", "aside"
+        return {key: value for key, value in self.row().items() if key not in hidden} | {"share": share}
 
     def row(self) -> dict[str, object]:
         """For classes.csv and the summary."""
@@ -47,6 +72,9 @@ class ClassInfo:
             "roughness": self.roughness,
             "description": self.description,
             "display_colour": self.display_colour,
+            "share_uncertainty": self.share_uncertainty,
+            "area_uncertainty_mm2": self.area_uncertainty_mm2,
+            "aside": self.is_aside,
         }
 
 
@@ -63,7 +91,6 @@ def count_pixels(labels: Array, count: int) -> Array:
 def describe_classes(
     labelling: Labelling,
     read: Callable[[Array, Array], Raster],
-    colours: Sequence[str],
     scale_mm: float | None,
     primaries: Array,
     *,
@@ -71,7 +98,8 @@ def describe_classes(
 ) -> list[ClassInfo]:
     """`read(rows, columns)` gives those pixels of the labelled picture, whose pixels are `scale_mm` wide."""
     labels, sizes = labelling.labels, count_pixels(labelling.labels, labelling.count).tolist()
-    classes = []
+    counted = sum(size for size, is_aside in zip(sizes, labelling.aside, strict=True) if not is_aside)
+    classes, looks = [], []
     for label, size in enumerate(sizes, 1):
         # Common classes are well sampled from a sparse grid.
         step = max(int((size / (8 * SAMPLED_PIXELS)) ** 0.5), 1)
@@ -81,9 +109,30 @@ def describe_classes(
         rows, columns = sample_pixels(own if size else labels > 0, SAMPLED_PIXELS)
         pixels = read(rows * step, columns * step)
         signals = pixels.signals.reshape(len(pixels.signals), -1) * bool(size)
-        look = appearance_of(pixels, primaries, measure_gloss=measure_gloss) if size else NO_APPEARANCE
-        name = labelling.names[label - 1] if labelling.names else f"class {label}"
-        extent = size, size / max(sum(sizes), 1), size * scale_mm**2 if scale_mm else None
+        # On a flat backdrop, uneven lamps cannot be told from gloss.
+        has_gloss = measure_gloss and not labelling.aside[label - 1]
+        look = appearance_of(pixels, primaries, measure_gloss=has_gloss) if size else NO_APPEARANCE
+        name, colour, is_aside = (
+            each[label - 1] for each in (labelling.names, labelling.colours, labelling.aside)
+        )
+        share, area = 0 if is_aside else size / max(counted, 1), size * scale_mm**2 if scale_mm else None
+        doubt = None
+        if labelling.confidence is not None:
+            doubt = size * (1 - float(labelling.confidence[rows * step, columns * step].mean()) / 255)
         curves = signals.mean(axis=1), signals.std(axis=1)
-        classes.append(ClassInfo(label, name, colours[label - 1], *extent, *curves, **vars(look)))
-    return classes
+        facts = label, str(name), str(colour), size, share, area, *curves
+        classes.append(
+            ClassInfo(*facts, **vars(look), description="", is_aside=bool(is_aside), uncertain_pixels=doubt)
+        )
+        looks.append(look)
+    return [
+        replace(each, description=words if each.pixels else "empty")
+        for each, words in zip(classes, described(looks), strict=True)
+    ]
+
+
+def painted(picture: Array, labels: Array, classes: Sequence[ClassInfo]) -> Array:
+    """The classes over an 8-bit picture. Those set aside are dimmed."""
+    colours = [np.frombuffer(bytes.fromhex(each.display_colour[1:]), np.uint8) for each in classes]
+    dimmed = [rgb // 4 + 24 if each.is_aside else rgb for rgb, each in zip(colours, classes, strict=True)]
+    return paint_classes(picture, labels, [f"#{rgb.tobytes().hex()}" for rgb in dimmed])

@@ -1,20 +1,23 @@
 """The class map of a stack that is still growing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from rtilab.core.arrays import Array
 from rtilab.core.threads import serial_blas
-from rtilab.learning.label_maps import PALETTE, paint_classes
+from rtilab.learning.label_maps import PALETTE
+from rtilab.segment.bands import BandPictures, split_by_bands
 from rtilab.segment.classes import ClassInfo, describe_classes
+from rtilab.segment.classes import painted as paint
 from rtilab.segment.methods import Labelling, load_method
+from rtilab.segment.naming import name_classes
 from rtilab.segment.options import MAX_CLASSES, Options
 from rtilab.segment.overview import Overview
 from rtilab.stack.lights import Lights
 from rtilab.stack.pictures import brightened
-from rtilab.stack.planes import Planes, Raster
+from rtilab.stack.planes import Planes
 from rtilab.stack.region import Region
 
 FEWEST_FRAMES = 3
@@ -57,41 +60,45 @@ class LiveMap:
         region = options.region(planes.info)
         self.planes, self.options, self._scale_mm = planes.within(region), options, scale_mm
         self.inside = options.inside(planes.info)
-        self.overview = Overview(self.planes)
+        self.overview, self._source = Overview(self.planes), planes
         self.factor = self.overview.factor
         self._preview = load_method(options).preview(self.planes, options)
+        self.bands: BandPictures | None = None
         self._painted: Array | None = None
         self._frames_seen = self._calm_frames = 0
+
+    def follows(self, planes: Planes, options: Options) -> bool:
+        return self._source is planes and self.options == options
 
     def continue_from(self, older: "LiveMap") -> None:
         """Keep the colours of a map of the same region."""
         if older.planes.region == self.planes.region:
-            self._painted, self.overview = older._painted, older.overview
+            self._painted = older._painted
+            if older._source is self._source:
+                self.overview, self.bands = older.overview, older.bands
 
     def update(self) -> MapUpdate | None:
         """None until there are enough frames."""
         frames, inside = self.planes.indices, self.inside[:: self.factor, :: self.factor]
         if len(frames) < FEWEST_FRAMES or not inside.any():
             return None
-        signals = self.overview.signals()
-        # The mean colour is already free of noise, so a few pixels of each box will do.
-        step = max(step for step in range(1, self.factor // 3 + 2) if self.factor % step == 0)
-        colour = self.planes.colour(self.factor // step, slice(None, None, step), slice(None, None, step))
-        raster = Raster(signals, colour, self.planes.lights)
         with serial_blas:
-            labelling = self._preview.update(raster, inside)
-        slots = match_colours(labelling, self._painted)
-        painted = np.array([0, *(slot + 1 for slot in slots)], np.uint8)[labelling.labels]
+            found = split_by_bands(self._preview.update(self.overview, inside), self.bands, self.options)
+        raster = self.overview.detail().raster
+        # A painted class keeps its colour, however much of the map it wins or loses.
+        is_numbered = bool(self.options.teach or found.names)
+        slots = list(range(found.count)) if is_numbered else match_colours(found, self._painted)
+        found = replace(found, colours=found.colours or tuple(PALETTE[slot] for slot in slots))
+        naming = name_classes(found, self._naming(found), self.planes.region, self.factor, strict=False)
+        labelling = naming.labelling
+        painted = np.array([0, *(slot + 1 for slot in slots)], np.uint8)[found.labels]
         change = None if self._painted is None else float((painted != self._painted)[inside].mean())
         is_calm = change is not None and change < SETTLED_CHANGE
         self._calm_frames = self._calm_frames + len(frames) - self._frames_seen if is_calm else 0
         self._painted, self._frames_seen = painted, len(frames)
-        colours = [PALETTE[slot] for slot in slots]
         scale = self._scale_mm and self._scale_mm * self.factor
-        classes = describe_classes(
-            labelling, raster.points, colours, scale, self.planes.info.encoding.primaries
-        )
-        overlay = paint_classes(brightened(signals.mean(axis=0)), labelling.labels, colours)
+        classes = describe_classes(labelling, raster.points, scale, self.planes.info.encoding.primaries)
+        overlay = paint(brightened(raster.signals.mean(axis=0)), labelling.labels, classes)
         is_settled = self._calm_frames >= SETTLED_RUN and len(frames) >= FEWEST_SETTLED_FRAMES
         return MapUpdate(
             self.planes.region,
@@ -103,6 +110,16 @@ class LiveMap:
             is_settled,
             labelling.notes,
         )
+
+    def _naming(self, found: Labelling) -> Options:
+        """Numbers mean the classes of the final map, unless paint or a model has fixed them."""
+        options = self.options
+        return options if options.teach or found.names else options.changed(names=(), merge=(), aside=())
+
+    def follow(self, final: Labelling) -> None:
+        """Let later previews keep the colours of a full-resolution map."""
+        slots = [PALETTE.index(each) + 1 if each in PALETTE[:MAX_CLASSES] else 0 for each in final.colours]
+        self._painted = np.array([0, *slots], np.uint8)[final.labels[:: self.factor, :: self.factor]]
 
     def colours_for(self, final: Labelling) -> list[str]:
         """Display colours under which a full-resolution map looks like the latest preview."""

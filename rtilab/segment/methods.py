@@ -9,7 +9,7 @@ from rtilab.core.arrays import Array
 from rtilab.segment.options import Options
 from rtilab.segment.overview import Overview
 from rtilab.stack.lights import Lights
-from rtilab.stack.planes import Layers, Planes, Raster
+from rtilab.stack.planes import Layers, Planes
 
 if TYPE_CHECKING:
     from rtilab.segment.materials.model import MaterialModel
@@ -26,18 +26,23 @@ class Labelling:
     details: dict[str, object] = field(default_factory=dict)
     """How the method was set up, for the summary."""
     confidence: Array | None = None
-    """uint8: 0 where two classes tie, 255 where there is no doubt."""
+    """uint8: the chance that the class is right, from 0 to 255."""
     anomaly: Array | None = None
     """uint8: 0 for ordinary pixels, 128 and up for those that fit no class."""
     model: "MaterialModel | None" = None
     has_unknown: bool = False
     """Whether the last class is what a taught model has never seen."""
     names: tuple[str, ...] = ()
+    colours: tuple[str, ...] = ()
+    aside: tuple[bool, ...] = ()
+    """For each class, as far as they are known: its name, display colour, and whether it has no share."""
+    backdrop: tuple[int, ...] = ()
+    """The labels of what the object seems to lie on."""
 
 
 class Preview(Protocol):
-    def update(self, raster: Raster, inside: Array) -> Labelling:
-        """Label the raster again, now that it holds more frames."""
+    def update(self, overview: Overview, inside: Array) -> Labelling:
+        """Label the overview again, now that it holds more frames. `inside` is of its size."""
 
 
 class Method(Protocol):
@@ -54,7 +59,9 @@ class Method(Protocol):
 
 
 def layers_for(options: Options) -> Layers:
-    return Layers(mean_colour=options.method == "materials")
+    has_colour = options.method == "materials"
+    needs_directions = bool(options.model) or options.by == "finish"
+    return Layers(mean_colour=has_colour, light_colour=has_colour, needs_directions=needs_directions)
 
 
 def check_model(path: Path, lights: Lights | None = None, is_colour: bool | None = None) -> None:

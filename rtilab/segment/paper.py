@@ -9,9 +9,9 @@ from rtilab.segment.batch_som import OnlineSom
 from rtilab.segment.methods import Labelling
 from rtilab.segment.nearest import nearest
 from rtilab.segment.options import Options
+from rtilab.segment.overview import Overview
 from rtilab.segment.sampling import sample_pixels
 from rtilab.stack.encoding import Encoding
-from rtilab.stack.planes import Raster
 
 DEFAULT_CLASSES = 4
 
@@ -26,8 +26,8 @@ class UnitsAsClasses:
     def __init__(self, som: OnlineSom, encoding: Encoding, describe: Callable[[Array], Array]) -> None:
         self._som, self._encoding, self._describe = som, encoding, describe
 
-    def update(self, raster: Raster, inside: Array) -> Labelling:
-        features = self._describe(self._encoding.from_linear(raster.signals))
+    def update(self, overview: Overview, inside: Array) -> Labelling:
+        features = self._describe(self._encoding.from_linear(overview.signals()))
         self._som.update(features[:, *sample_pixels(inside, 8000)], epochs=4)
         labels = (nearest(features, self._som.prototypes) + 1) * inside
         return Labelling(labels.astype(np.uint8), len(self._som.prototypes))

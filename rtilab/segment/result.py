@@ -11,9 +11,10 @@ from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike, write_csv, write_json
 from rtilab.core.outputs import check_file, filling
 from rtilab.core.threads import thread_map
-from rtilab.learning.label_maps import paint_classes, write_map
-from rtilab.segment.classes import ClassInfo
+from rtilab.learning.label_maps import Key, LabelMap, write_map
+from rtilab.segment.classes import ClassInfo, painted
 from rtilab.segment.methods import Labelling
+from rtilab.segment.naming import Naming
 from rtilab.segment.options import Options
 from rtilab.segment.spots import MOST_SPOTS, Spot
 from rtilab.stack.images import write_png
@@ -35,16 +36,27 @@ class Segmentation(Result):
     stack: Stack
     options: Options
     region: Region
-    labelling: Labelling
+    naming: Naming
     classes: list[ClassInfo]
     spots: list[Spot]
     found: Labelling
     """The classes before they were named."""
-    found_names: list[str]
-    """The name of each class as found, before those with the same name were merged."""
     photograph: Array
     """The region's mean photograph in 8 bits, `photograph_factor` times smaller."""
     photograph_factor: int
+
+    @property
+    def labelling(self) -> Labelling:
+        return self.naming.labelling
+
+    @property
+    def found_names(self) -> list[str]:
+        """The name of each class as found, before any were merged."""
+        return [self.classes[label - 1].name for label in self.naming.labels]
+
+    def label_map(self) -> LabelMap:
+        keys = [Key(each.label, each.name, each.display_colour) for each in self.classes]
+        return LabelMap(self.labels, keys, self.stack.scale_mm)
 
     def in_frame(self, layer: Array) -> Array:
         return self.region.placed(layer, (self.stack.info.height, self.stack.info.width))
@@ -61,7 +73,7 @@ class Segmentation(Result):
     def picture(self) -> Array:
         """The classes painted over the region's mean photograph."""
         labels = self.labelling.labels[:: self.photograph_factor, :: self.photograph_factor]
-        return paint_classes(self.photograph, labels, [each.display_colour for each in self.classes])
+        return painted(self.photograph, labels, self.classes)
 
     def summary(self) -> dict[str, object]:
         return {
@@ -74,20 +86,21 @@ class Segmentation(Result):
                 else {"corrections": [s.name for s in self.stack.steps]}
             ),
             "notes": self.notes,
-            "options": self.options.model_dump(mode="json", exclude={"format"}),
+            "options": self.options.model_dump(mode="json", exclude={"format", "anchors"}),
             "method": self.labelling.details,
             "classes": [each.row() for each in self.classes],
             "spots": [spot.row() for spot in self.spots],
+            "anchors": [anchor.model_dump(mode="json") for anchor in self.naming.anchors],
         }
 
     def figures(self) -> dict[str, object]:
         return stack_figures(self.summary()) | {"classes": len(self.classes), "anomalies": len(self.spots)}
 
     def rows(self) -> list[dict[str, object]]:
-        return [each.row() for each in self.classes]
+        return [each.shown() for each in self.classes]
 
     def class_rows(self) -> list[dict[str, object]]:
-        return self.rows()
+        return [each.row() for each in self.classes]
 
     @property
     def _inputs(self) -> list[Path]:
@@ -98,18 +111,24 @@ class Segmentation(Result):
         if self.labelling.model is None:
             raise RtilabError("only the materials method has a model to save")
         check_file(path, "model", self._inputs)
-        self.labelling.model.save(path)
+        model = self.labelling.model
+        if self.options.model and self.options.teach:
+            from rtilab.segment.materials.model import load_model
+            from rtilab.segment.materials.transfer import with_lesson
+
+            model = with_lesson(load_model(self.options.model), model)
+        model.save(path)
 
     def save(self, folder: PathLike, *, plots: bool = False) -> None:
         """Write the result. If that fails, an earlier result in the folder stays whole."""
         with filling(folder, KIND, self._inputs) as scratch:
             labelling = self.labelling
             maps = {
-                "labels": labelling.labels,
                 "confidence": labelling.confidence,
                 "anomaly": labelling.anomaly,
             }
             jobs: list[Callable[[], None]] = [lambda: write_png(scratch / "overlay.png", self.picture())]
+            jobs.append(partial(self.label_map().write, scratch / "labels.tif"))
             jobs += [
                 partial(write_map, scratch / f"{name}.tif", self.in_frame(layer))
                 for name, layer in maps.items()

@@ -12,11 +12,13 @@ from rtilab.stack.stack import Stack
 
 
 class Review:
-    """Writes nothing until `save`."""
+    """Writes nothing by itself."""
 
     def __init__(self, stack: Stack, options: Options, emit: Callable[[AnalysisEvent], None]) -> None:
         self.stack, self._is_saving = stack, False
-        self.live = LiveSegmenter(stack.lights, lambda index: stack.pick([index]), options, emit)
+        self.live = LiveSegmenter(
+            stack.lights, lambda index: stack.pick([index]), options, emit, is_live=False
+        )
         for index in spread_order(stack.lights.directions):
             self.live.add(index)
         self.live.finish(stack, None)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError, explain
 from rtilab.core.progress import reporting
 from rtilab.core.threads import thread_count, thread_map
-from rtilab.segment.api import segment_planes, segment_stack
+from rtilab.segment.api import segment_planes
+from rtilab.segment.bands import BandPictures
 from rtilab.segment.live import LiveMap, MapUpdate
 from rtilab.segment.methods import Labelling, layers_for, load_method
 from rtilab.segment.options import Options
@@ -55,6 +57,10 @@ class _Finish:
     result: Future[Segmentation]
 
 
+class _Outdated(Exception):
+    """The options changed while their map was being made."""
+
+
 class LiveSegmenter:
     """Every method returns at once, and results go to `emit`. Stale previews are skipped, frames never."""
 
@@ -64,15 +70,23 @@ class LiveSegmenter:
         open_frame: Callable[[int], Stack],
         options: Options,
         emit: Callable[[AnalysisEvent], None],
+        *,
+        is_live: bool = True,
     ) -> None:
-        """`lights` are all that are planned; `open_frame(index)` is a stack of just that frame."""
+        """`lights` are all that are planned; `open_frame(index)` is a stack of just that frame.
+
+        If `is_live`, each frame gets a preview, and the final map takes over the previews' colours.
+        """
+        self._is_live, self._making = is_live, cast(Options | None, None)
         self.options = options
         self._lights, self._open_frame, self._emit = lights, open_frame, emit
         self._planes: Planes | None = None
         self._map: LiveMap | None = None
         self._last: tuple[object, Labelling] | None = None
         """The latest full-resolution map, and all that it depends on."""
-        self._scale_mm: float | None = None
+        self._newest: Stack | None = None
+        self._finished: tuple[Path, ...] | None = None
+        """The frames that the planes were checked as, and perhaps repaired from."""
         self._requests = threading.Condition()
         self._announced: set[int] = set()
         self._waiting: list[int] = []
@@ -85,7 +99,7 @@ class LiveSegmenter:
     def add(self, index: int) -> None:
         """A frame is on disk. Adding one again means that it was retaken."""
         with self._requests:
-            if index in self._announced:
+            if index in self._announced or self._finished is not None:
                 self._must_reload, self._waiting = True, sorted(self._announced - {index})
             self._announced.add(index)
             self._waiting.append(index)
@@ -118,8 +132,13 @@ class LiveSegmenter:
         if wait:
             self._thread.join()
 
+    def _advance(self, task: str, done: int, total: int) -> None:
+        if self._making is not None and self._making is not self.options:
+            raise _Outdated
+        self._emit(AnalysisProgress(task, done, total))
+
     def _serve(self) -> None:
-        with reporting(lambda *step: self._emit(AnalysisProgress(*step))):
+        with reporting(self._advance):
             job: Callable[[], object] | None = lambda: load_method(self.options)  # noqa: E731
             while job:
                 try:
@@ -133,7 +152,8 @@ class LiveSegmenter:
         with self._requests:
             while self._finishes or not self._is_closed:
                 if self._must_reload:
-                    self._planes, self._map, self._last, self._must_reload = None, None, None, False
+                    self._planes = self._map = self._last = self._finished = None
+                    self._must_reload = False
                 if self._probes:
                     point, self._probes = self._probes[-1], []
                     return lambda: self._probe(*point)
@@ -156,7 +176,7 @@ class LiveSegmenter:
         if self._planes is None:
             whole = Region(0, 0, newest.info.width, newest.info.height)
             self._planes = Planes(newest.info, self._lights, whole, layers_for(Options()))
-        planes, self._scale_mm = self._planes, newest.scale_mm
+        planes, self._newest = self._planes, newest
 
         def decode(index: int) -> None:
             if frames[index].info != planes.info:
@@ -168,15 +188,20 @@ class LiveSegmenter:
 
         thread_map(decode, frames)
         # The last frame's preview would only delay the full map.
-        if self._waiting or not self._finishes:
+        is_due = self._is_live or not self._waiting or self._map is None
+        if is_due and (self._waiting or not (self._finishes and self._is_live)):
             self._update_map()
 
     def _live_map(self, planes: Planes) -> LiveMap:
         options = self.options
-        if self._map is None or self._map.options != options:
-            older, self._map = self._map, LiveMap(planes, options, self._scale_mm)
+        if self._map is None or not self._map.follows(planes, options):
+            stack = planes.stack if self._finished else self._newest
+            older, self._map = self._map, LiveMap(planes, options, stack.scale_mm if stack else None)
             if older:
                 self._map.continue_from(older)
+            self._map.bands = self._map.bands or (
+                BandPictures.of(stack, self._map.planes.region) if stack else None
+            )
         return self._map
 
     def _update_map(self) -> None:
@@ -190,9 +215,13 @@ class LiveSegmenter:
 
     def _finish(self, requests: list[_Finish]) -> None:
         try:
-            result = self._full_map(requests[-1].stack)
+            result = self._current_map(requests[-1].stack)
             for out in {request.out for request in requests if request.out}:
                 result.save(out)
+        except _Outdated:
+            with self._requests:
+                self._finishes[:0] = requests
+            return
         except Exception as error:
             for request in requests:
                 request.result.set_exception(error)
@@ -201,18 +230,45 @@ class LiveSegmenter:
         for request in requests:
             request.result.set_result(result)
 
+    def _current_map(self, stack: Stack) -> Segmentation:
+        self._making = self.options
+        try:
+            result = self._full_map(stack)
+            self._advance("Labelling", 1, 1)
+        finally:
+            self._making = None
+        return result
+
+    def _checked_planes(self, stack: Stack) -> Planes:
+        """Those of the live map, unless the frames need a repair or are not the ones that it was shown."""
+        if self._planes is None or self._finished != stack.frames:
+            planes, whole = self._planes, Region(0, 0, stack.info.width, stack.info.height)
+            if planes and planes.info == stack.info and len(planes.indices) == len(stack):
+                checked = planes.completed(stack)
+            else:
+                checked = Planes.read(stack, whole, layers_for(Options()))
+            if planes and planes.table is checked.table and checked.lights.are_known:
+                # The very same pixels: what the live map has worked out from them still holds.
+                planes.stack, checked = checked.stack, planes
+            self._planes, self._finished = checked, stack.frames
+        return self._planes
+
     def _full_map(self, stack: Stack) -> Segmentation:
-        if self._planes is None or len(self._planes.indices) != len(stack):
-            return segment_stack(stack, **dict(self.options))
-        live = self._live_map(self._planes)
+        planes = self._checked_planes(stack)
+        live, stack = self._live_map(planes), planes.stack
+        if layers_for(live.options).needs_directions and not stack.lights.are_known:
+            raise RtilabError("that needs the lights' directions, which are not known for these frames")
         options, overview = live.options, live.overview
         files = [path.stat().st_mtime_ns for _, path in options if isinstance(path, Path)]
-        basis = overview, len(stack), options.changed(names=()), files
+        basis = overview, len(stack), options.deciding(), files
         # Saving a map, or naming its classes, need not make it again.
         found, self._last = self._last[1] if self._last and self._last[0] == basis else None, None
         # A JPEG decoded straight to grey can differ by one level from its colour planes made grey.
         if live.planes.has_colour and not layers_for(options).mean_colour:
             overview = Overview(Planes.read(stack, live.planes.region, layers_for(options)))
-        result = segment_planes(stack, overview, live.inside, options, live.colours_for, found)
+        result = segment_planes(
+            stack, overview, live.inside, options, live.colours_for if self._is_live else None, found
+        )
         self._last = basis, result.found
+        live.follow(result.labelling)
         return result

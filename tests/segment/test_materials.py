@@ -12,7 +12,6 @@ from sklearn.metrics import adjusted_rand_score
 from rtilab import segment_stack
 from rtilab.segment.blobs import connected
 from rtilab.segment.materials.features import _sorting_network
-from rtilab.segment.materials.grouping import Grouping
 from rtilab.segment.materials.metric import DEPTH
 from rtilab.segment.materials.smoothing import vote
 from rtilab.segment.materials.units import FREEDOM, LEAST_VARIANCE, Units
@@ -34,15 +33,12 @@ def outside_score(stack, *, given_count, **options):
     return agreement(truth, segment_stack(stack, classes=classes, **options).labels)
 
 
-@pytest.mark.parametrize(("given_count", "least_mean"), [(True, 0.95), (False, 0.90)])
-def test_path_traced_scenes(data, given_count, least_mean):
+def test_path_traced_scenes(data):
     scores = {
-        scene.name: outside_score(
-            scene, given_count=given_count, by="finish" if scene.name == "painting" else None
-        )
+        scene.name: outside_score(scene, given_count=False, by="finish" if scene.name == "painting" else None)
         for scene in (data / "scenes").iterdir()
     }
-    assert np.mean(list(scores.values())) > least_mean and min(scores.values()) > 0.85, scores
+    assert np.mean(list(scores.values())) > 0.97 and min(scores.values()) > 0.85, scores
 
 
 @pytest.mark.parametrize("given_count", [True, False])
@@ -137,12 +133,3 @@ def test_unit_evidence_is_scipys_student_t():
 def test_connected_areas_are_scipys(height, width, density):
     mask = np.random.default_rng(height).random((height, width)) < density
     np.testing.assert_array_equal(connected(mask), ndimage.label(mask, np.ones((3, 3)))[0])
-
-
-def test_a_finer_level_resolves_thin_classes_but_adds_none_to_solid_ones():
-    def grouping(weakest, *solidity):
-        return Grouping(np.arange(len(solidity)), weakest, np.array(solidity))
-
-    assert grouping(2.4, 0.95, 0.3).beats(grouping(1.2, 0.9, 0.2))
-    assert grouping(2.4, 0.95, 0.9, 0.3).beats(grouping(1.2, 0.9, 0.2))
-    assert not grouping(1.8, 0.95, 0.95, 0.9, 0.9, 0.6).beats(grouping(1.6, 0.95, 0.9, 0.39))

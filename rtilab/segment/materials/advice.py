@@ -15,7 +15,7 @@ HIGH, LOW = 70, 25
 def lighting_advice(raster: Raster, inside: Array) -> tuple[str, ...]:
     signals, elevation = raster.signals[:, ::3, ::3][:, inside[::3, ::3]], angles(raster.lights.directions)[1]
     variation = np.quantile(signals.std(axis=0) / (signals.mean(axis=0) + 1e-9), 0.85) if signals.size else 1
-    if np.ptp(elevation) > ONE_RING_SPREAD or variation > EVEN_SIGNAL:
+    if not raster.lights.are_known or np.ptp(elevation) > ONE_RING_SPREAD or variation > EVEN_SIGNAL:
         return ()
     ring = float(elevation.mean())
     return (

@@ -1,19 +1,29 @@
-"""How much of a border between materials there is between two groups of units."""
+"""The map of finishes within one colour, and how much of a border there is between two groups of its units.
+
+Brightness and gloss change with relief too, so a difference in them counts only behind a sharp border.
+"""
 
 import numpy as np
 
 from rtilab.core.arrays import Array
-from rtilab.segment.materials.neighbours import means_and_covariances, moments_by_key, pixel_pairs
+from rtilab.segment.batch_som import OnlineSom
+from rtilab.segment.materials.metric import project, slow_directions
+from rtilab.segment.materials.neighbours import means_and_covariances, moments_by_key, pixel_pairs, thinned
 from rtilab.segment.materials.survey import Survey
+from rtilab.segment.materials.tree import merge_sums
+from rtilab.segment.materials.units import shape_units
+from rtilab.segment.materials.weights import FinishWeights
 
+GRID_SIDE = 6
+SAMPLED_PIXELS = 24_000
 NEAR, FAR = (2, 3), (7, 9)
 PAIRS = 90_000
 # A smooth ramp steps this much less over NEAR than over FAR; a real edge steps the same over both.
-RAMP = 0.33
+RAMP = sum(NEAR) / sum(FAR)
 # Groups that hardly touch are compared by their means, which count as this many pairs.
 PRIOR_PAIRS = 3
-# Steps in log brightness and in a log ratio of colour that a person would call a different paint.
-VISIBLE_STEP = np.array([np.inf, 0.25, 0.1, 0.1])
+# The step in log brightness that a person would call another paint.
+VISIBLE_STEP = 0.25
 
 
 def _squared_length(vectors: Array, covariances: Array) -> Array:
@@ -31,99 +41,94 @@ def _jumps(near: Array, far: Array, fallback: Array) -> Array:
 
 
 class Borders:
-    """Sums over pairs of pixels, kept for each pair of groups, so that merging groups only adds them up."""
+    def __init__(self, survey: Survey, inside: Array, weights: FinishWeights) -> None:
+        """Of the pixels `inside`. The fewer of the survey's they are, the smaller the map."""
+        self.weights, members = weights, np.flatnonzero(inside)
+        share = len(members) / np.count_nonzero(survey.inside)
+        projection, variances = slow_directions(survey.features, inside)
+        coordinates = project(projection, survey.features)
+        sample = coordinates[:, thinned(members, int(SAMPLED_PIXELS * share**0.5))]
+        # Directions that vary no more over the picture than between neighbours are noise.
+        scales = np.sqrt((1 - 1 / variances.clip(1)).clip(0.02), dtype=np.float32)
+        side = max(round(GRID_SIDE * share**0.25), 3)
+        shaped = shape_units(sample, OnlineSom((side, side), 1).anneal(sample * scales[:, None]), 6)[0]
+        owners, count = np.zeros(inside.size, np.intp), len(shaped)
+        owners[members] = shaped.score(coordinates[:, members]).winners
+        self.units = np.where(inside, owners.reshape(inside.shape), -1)
+        """Each pixel's unit, or -1 outside."""
+        cues = np.stack([survey.steepness.ravel(), survey.brightness.ravel()])
 
-    def __init__(self, coordinates: Array, survey: Survey, owners: Array, count: int) -> None:
-        inside, cues = survey.inside, survey.cues.reshape(len(survey.cues), -1)
+        def steps(offsets: tuple[int, ...]) -> list[Array]:
+            here, there = pixel_pairs(inside, offsets, int(PAIRS * share**0.5))
+            keys, sums = owners[here] * count + owners[there], []
+            for vectors in (coordinates, cues[1:]):
+                forth = moments_by_key(vectors[:, there] - vectors[:, here], keys, count**2)
+                forth = forth.reshape(count, count, *forth.shape[1:])
+                signs = np.append(-np.ones(len(vectors)), 1)
+                sums.append(forth + forth.swapaxes(0, 1) * np.outer(signs, signs))
+            return sums
 
-        def steps(vectors: Array, offsets: tuple[int, ...]) -> Array:
-            here, there = pixel_pairs(inside, offsets, PAIRS)
-            keys = owners[here] * count + owners[there]
-            forth = moments_by_key(vectors[:, there] - vectors[:, here], keys, count**2)
-            forth = forth.reshape(count, count, *forth.shape[1:])
-            signs = np.append(-np.ones(len(vectors)), 1)
-            both: Array = forth + forth.swapaxes(0, 1) * np.outer(signs, signs)
-            return both
-
-        self._near, self._far = steps(coordinates, NEAR), steps(coordinates, FAR)[..., -1].copy()
-        self._near_cues, self._far_cues = (steps(cues, offsets)[..., -1].copy() for offsets in (NEAR, FAR))
+        self._near, self._near_brightness = steps(NEAR)
+        self._far, self._far_brightness = (sums[..., -1].copy() for sums in steps(FAR))
         here, there = pixel_pairs(inside, (1,), 4 * PAIRS)
         touching = np.bincount(owners[here] * count + owners[there], minlength=count**2).reshape(count, count)
         self._touching = touching + touching.T
-        members = np.flatnonzero(inside)
-        self._own = moments_by_key(coordinates[:, members], owners[members], count)
-        self._cues = moments_by_key(cues[:, members], owners[members], count)
+        self._own = moments_by_key(coordinates[:, members], owners[members], count)[..., -1].copy()
+        self._steepness = moments_by_key(cues[:1, members], owners[members], count)
+        self._whole = np.count_nonzero(survey.inside)
 
     @property
-    def shares(self) -> Array:
-        shares: Array = self._own[:, -1, -1] / self._own[:, -1, -1].sum()
-        return shares
-
-    @property
-    def solidity(self) -> Array:
-        """For each group, how often a pixel FAR from one of its own is its own too."""
-        pairs = self._far[..., -1]
-        solidity: Array = (pairs.diagonal() + 1) / (pairs.sum(axis=1) + 1)
-        return solidity
-
-    def fringe(self) -> tuple[int, Array] | None:
-        """A thin group that parts two others, such as a coin's rim or its shadow, and those two."""
-        touching = self._touching - np.diag(self._touching.diagonal())
-        for group in np.flatnonzero((self.shares > 0) & (self.shares < 0.05) & (self.solidity < 0.4)):
-            sides = np.argsort(touching[group], kind="stable")[-2:]
-            lesser = touching[group, sides[0]]
-            if lesser > touching[group].sum() / 4 and lesser > touching[sides[0], sides[1]]:
-                return int(group), sides
-        return None
+    def areas(self) -> Array:
+        return self._own[:, -1]
 
     def merge(self, into: int, other: int) -> None:
-        for pairs in (self._near, self._far, self._near_cues, self._far_cues, self._touching):
-            pairs[into] += pairs[other]
-            pairs[:, into] += pairs[:, other]
-            pairs[other] = pairs[:, other] = 0
-        for singles in (self._own, self._cues):
-            singles[into] += singles[other]
-            singles[other] = 0
+        pairs = [self._near, self._far, self._near_brightness, self._far_brightness, self._touching]
+        merge_sums(into, other, [self._own, self._steepness], pairs)
 
     def strengths(self, first: Array, second: Array) -> Array:
-        """On a log scale, for each pair of groups given. docs/materials.md tells how the weights were set."""
-        shares, solidity = self.shares, self.solidity
-        weight = (1 / (1 + (shares[second] / shares[first]) ** 0.6))[:, None, None]
+        weights, areas, pairs = self.weights, self.areas, self._far[..., -1]
+        # How often a pixel FAR from one of a group's own is its own too.
+        solidity = (pairs.diagonal() + 1) / (pairs.sum(axis=1) + 1)
+        weight = (1 / (1 + (areas[second] / areas[first]) ** 0.6))[:, None, None]
 
         def pooled(covariances: Array) -> Array:
             mixed: Array = weight * covariances[first] + (1 - weight) * covariances[second]
             return mixed
 
-        means, (cues, spreads) = means_and_covariances(self._own)[0], means_and_covariances(self._cues)
+        means = self._own[:, :-1] / areas.clip(1)[:, None]
         jumps = _jumps(
             self._near[first, second, :, -1], self._far[first, second], means[second] - means[first]
         )
-        jump = _squared_length(jumps, pooled(self._roughness()))
-
-        unlike, spreads = cues[second] - cues[first], pooled(spreads)
-        hue = _squared_length(unlike[:, 2:], spreads[:, 2:, 2:] + 1e-4 * np.eye(2))
-        steeper = unlike[:, 0] ** 2 / (spreads[:, 0, 0] + 0.02)
-        cue_jumps = _jumps(self._near_cues[first, second], self._far_cues[first, second], 0 * unlike)
-        contrast = ((cue_jumps / VISIBLE_STEP) ** 2).sum(axis=1)
-
+        slopes, spreads = means_and_covariances(self._steepness)
+        steeper = (slopes[second, 0] - slopes[first, 0]) ** 2 / (pooled(spreads)[:, 0, 0] + 0.02)
+        brighter = _jumps(
+            self._near_brightness[first, second, :, -1], self._far_brightness[first, second], np.zeros(1)
+        )
+        relief, contrast = (each / (each + 1) for each in (steeper, (brighter[:, 0] / VISIBLE_STEP) ** 2))
         outline = self._touching.sum(axis=1) - self._touching.diagonal() + 1
         contact = self._touching[first, second] / np.minimum(outline[first], outline[second])
         thinner, thicker = np.sort([solidity[first], solidity[second]], axis=0)
-
-        # Slopes of one material alternate, touch a great deal, and differ in steepness.
-        coherence = 1.2 * np.log(thinner + 0.1) + 0.45 * np.log(thicker + 0.1) - 0.5 * np.log(contact + 0.03)
-        relief = steeper / (steeper + 1)
-        paint = 2 * thinner * contrast / (contrast + 1)
-        scratch = (1 - thinner) * contact**4
-        size = 0.1 * np.log(np.minimum(shares[first], shares[second]) / 0.1)
-        strengths: Array = np.log(jump + 0.3) + 0.15 * np.log1p(hue / 3) + coherence + size
-        strengths += (1 - relief) * (paint + scratch) - 0.8 * relief
-
-        apart = np.flatnonzero(contact < 0.03)
-        strengths[apart] = np.minimum(
-            strengths[apart], self._as_islands(first[apart], second[apart], outline)
+        roughness = pooled(self._roughness())
+        jump, whole = (
+            np.log(_squared_length(each, roughness) + 0.3) for each in (jumps, means[second] - means[first])
         )
-        return strengths
+        strengths: Array = (
+            jump
+            + weights.abruptness * np.minimum(jump - whole, 0)
+            + weights.thinner * np.log(thinner + 0.1)
+            + weights.thicker * np.log(thicker + 0.1)
+            + weights.contact * np.log(contact + 0.03)
+            + weights.size * np.log(np.minimum(areas[first], areas[second]) / self._whole / 0.1)
+            + weights.relief * relief
+            + weights.contrast * (1 - relief) * thinner * contrast
+            + weights.hairline * (1 - relief) * (1 - thinner) * contact**4
+        )
+        apart = np.flatnonzero((contact < 0.03) & (thinner > 0.5))
+        if len(apart):
+            strengths[apart] = np.minimum(
+                strengths[apart], self._as_islands(first[apart], second[apart], outline)
+            )
+        return strengths + weights.bias
 
     def _as_islands(self, first: Array, second: Array, outline: Array) -> Array:
         """Groups that never meet may lie in one host. They are alike if the steps onto them from it are."""
@@ -134,10 +139,7 @@ class Borders:
             means_and_covariances(self._near[hosts, each]) for each in (first, second)
         )
         unlike = _squared_length(one - other, (one_spread + other_spread) / 2 + np.eye(one.shape[1]))
-        is_island = (shared.max(axis=1) > 0.8) & (
-            np.minimum(self.solidity[first], self.solidity[second]) > 0.5
-        )
-        return np.where(is_island, np.maximum(np.log(unlike + 0.3) - 0.5, 1), np.inf)
+        return np.where(shared.max(axis=1) > 0.8, np.maximum(np.log(unlike + 0.3) - 0.5, 1), np.inf)
 
     def _roughness(self) -> Array:
         """Each group's covariance of NEAR steps. Its outline counts a little: it may have no inside."""

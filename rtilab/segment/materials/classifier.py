@@ -1,13 +1,14 @@
 """Known classes, ready to label pixels."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.core.jit import kernel
 from rtilab.segment.batch_som import OnlineSom
+from rtilab.segment.materials.confidence import confidence_of
 from rtilab.segment.materials.metric import class_directions, project
 from rtilab.segment.materials.neighbours import thinned
 from rtilab.segment.materials.smoothing import decide, unmix_borders
@@ -15,7 +16,8 @@ from rtilab.segment.materials.units import FEWEST_PIXELS, Scores, Units, shape_u
 from rtilab.segment.spots import ODD_LEVEL
 
 LEAST_ODD_MISFIT = 120.0
-FULL_CONFIDENCE_MARGIN = 8.0
+# A tie is an even chance, and this lead in log-likelihood leaves no doubt.
+FULL_CONFIDENCE_MARGIN = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +82,11 @@ class Classifier:
                 4 * np.log(scores.misfits / self.odd_misfit + 1e-6), 1
             )
             evidence = np.vstack([evidence, unknown])
-        labels, margins = decide(evidence.reshape(-1, *inside.shape), inside)
+        evidence = evidence.reshape(-1, *inside.shape)
+        labels, margins = decide(evidence.copy(), inside)
         points = project(self.linear_projection, np.exp(features)).T.reshape(*inside.shape, -1)
-        return self.maps(unmix_borders(points, labels), margins, scores)
+        maps = self.maps(unmix_borders(points, labels), margins, scores)
+        return replace(maps, confidence=confidence_of(evidence, maps.labels))
 
     def maps(self, labels: Array, margins: Array, scores: Scores) -> Maps:
         maps = Maps(labels, np.empty_like(labels), np.empty_like(labels))
@@ -105,5 +109,6 @@ def _grade(
     ordinary, gain = np.float32(odd_misfit / 4), np.float32(ODD_LEVEL / (0.75 * odd_misfit))
     for i in range(len(labels)):
         top = np.float32(255 if labels[i] else 0)
-        confidence[i] = np.int32(min(margins[i] * np.float32(255 / FULL_CONFIDENCE_MARGIN), top))
+        sureness = np.float32(8) + margins[i] * np.float32(7.5 / FULL_CONFIDENCE_MARGIN)
+        confidence[i] = 17 * np.int32(min(sureness, top / np.float32(17) + np.float32(0.5)))
         anomaly[i] = np.int32(min(max((misfits[i] - ordinary) * gain, np.float32(0)), top))

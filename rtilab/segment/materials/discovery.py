@@ -1,58 +1,212 @@
-"""Find the classes in a picture of features, with no help."""
+"""Find the classes in a survey, with no help: first by colour, then by finish within each colour.
 
-from dataclasses import dataclass
+Classes come from splitting one at a time, always the most distinct next. So one class more is the same map
+with one class split, and any class can be split on request.
+"""
 
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import cv2
 import numpy as np
 
 from rtilab.core.arrays import Array
+from rtilab.core.errors import RtilabError
+from rtilab.core.threads import thread_map
 from rtilab.segment.batch_som import OnlineSom
+from rtilab.segment.materials import weights
+from rtilab.segment.materials.backdrop import backdrop_classes
 from rtilab.segment.materials.borders import Borders
-from rtilab.segment.materials.grouping import Grouping, group_units
-from rtilab.segment.materials.metric import project, slow_directions
-from rtilab.segment.materials.smoothing import decide
+from rtilab.segment.materials.colour_groups import ColourGroups
+from rtilab.segment.materials.learning import sharpened
 from rtilab.segment.materials.survey import Survey
-from rtilab.segment.materials.units import Units, shape_units
-from rtilab.segment.sampling import sample_pixels
+from rtilab.segment.materials.tree import Split, splits_of
+from rtilab.segment.options import MAX_CLASSES
 
-GRID_SIDE = 6
-SAMPLED_PIXELS = 24_000
-SHAPING_ROUNDS = 6
+# What is smaller than this share of the picture is no class, and shows as an anomaly.
+SMALLEST_SHARE = 0.004
+# A colour's inside must be this large to show a border.
+SMALLEST_HOST = 0.03
+SURROUNDED = 0.7
+# An object that fills less of the picture than this is looked at by itself.
+SMALL_OBJECT = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class Discovery:
     labels: Array
-    """H × W, from 1."""
-    is_odd: Array
-    """Pixels of groups too small to be a class."""
-    grouping: Grouping
+    """H × W, from 1, largest class first."""
+    origins: tuple[int, ...]
+    """For each class, how many splits came before it appeared. It keeps that number as others are split."""
+    strongest: float
+    """Of the splits that were made."""
+    by_finish: bool
+    """Whether any two classes differ in finish alone."""
 
 
-class MaterialMap:
-    """A SOM on a fixed sample of pixels. An update with more frames carries on from the last."""
+@dataclass(eq=False)
+class Tree:
+    units: Array
+    """Each pixel's unit, or -1 where the tree does not apply."""
+    splits: list[Split]
+    is_colour: bool
 
-    def __init__(self, inside: Array, classes: int | None, seed: int) -> None:
-        self._inside, self._classes = inside, classes
-        self._sample = np.ravel_multi_index(sample_pixels(inside, SAMPLED_PIXELS, seed), inside.shape)
-        self._grid = (GRID_SIDE, max(GRID_SIDE, -(-3 * (classes or 0) // GRID_SIDE)))
-        self._som = OnlineSom(self._grid, 1.0)
 
-    def shaped_units(self, features: Array) -> tuple[Array, Units]:
-        """Every pixel's coordinates, and the map's units there."""
-        projection, variances = slow_directions(features, self._inside)
-        coordinates = project(projection, features)
-        sample = coordinates[:, self._sample]
-        # Directions that vary no more over the picture than between neighbours are noise.
-        weighted = sample * np.sqrt((1 - 1 / variances.clip(1)).clip(0.02), dtype=np.float32)[:, None]
-        for sigma in (1.0, 0.6, 0.3, 0.2) if self._som.winners is None else (0.2,):
-            self._som.sigma = sigma
-            winners = self._som.update(weighted, epochs=3)
-        return coordinates, shape_units(sample, winners, SHAPING_ROUNDS)[0]
+@dataclass(frozen=True, eq=False)
+class _Offer:
+    label: int
+    tree: Tree
+    split: Split
+    strength: float
+    leaving: Array
+    """The units of the smaller side."""
 
-    def update(self, survey: Survey) -> Discovery:
-        inside, (coordinates, units) = self._inside, self.shaped_units(survey.features)
-        owners = units.score(coordinates).winners
-        grouping = group_units(Borders(coordinates, survey, owners, len(units)), self._classes)
-        evidence = units.regrouped(grouping.classes).score(coordinates).evidence()
-        labels, _ = decide(evidence.reshape(-1, *inside.shape), inside)
-        return Discovery(labels, (grouping.classes[owners] < 0).reshape(inside.shape), grouping)
+
+class Partition:
+    def __init__(self, inside: Array) -> None:
+        self.labels, self.count = inside.astype(np.uint8), 1
+        self.least = max(SMALLEST_SHARE * np.count_nonzero(inside), 1)
+        self.trees: list[Tree] = []
+        self.made: list[_Offer] = []
+
+    def offers(self) -> list[_Offer]:
+        """For each class and tree, the highest split that leaves enough of the class on both sides."""
+        offers = []
+        for tree in self.trees:
+            if not tree.splits:
+                continue
+            size = len(tree.splits[0].one) + 1
+            keys = self.labels.ravel().astype(np.intp) * size + tree.units.ravel() + 1
+            areas = np.bincount(keys, minlength=(self.count + 1) * size).reshape(-1, size)[1:, 1:]
+            sides = np.array([[split.one, split.other] for split in tree.splits]) @ areas.T
+            for label, own in enumerate(np.moveaxis(sides, 2, 0), 1):
+                for index in np.flatnonzero(own.min(axis=1) >= self.least)[:1]:
+                    split = tree.splits[index]
+                    # The more classes there are, the more chances for a finish to seem to have a border.
+                    strength = split.strength - (not tree.is_colour) * weights.FINISH.classes * np.log(
+                        self.count
+                    )
+                    leaving = split.other if own[index].argmin() else split.one
+                    offers.append(_Offer(label, tree, split, strength, leaving))
+        return offers
+
+    def take(self, offer: _Offer) -> None:
+        self.count += 1
+        self.labels[(self.labels == offer.label) & np.append(offer.leaving, False)[offer.tree.units]] = (
+            self.count
+        )
+        offer.tree.splits.remove(offer.split)
+        self.made.append(offer)
+
+    def best(self, label: int | None = None) -> _Offer | None:
+        """The strongest split that is left, of one class or of any."""
+        offers = [offer for offer in self.offers() if label in (None, offer.label)]
+        return max(offers, key=lambda offer: offer.strength, default=None)
+
+    def grow(self, most: int, least_strength: float) -> Self:
+        while self.count < most and (best := self.best()) and best.strength > least_strength:
+            self.take(best)
+        return self
+
+
+def finish_hosts(survey: Survey, labels: Array) -> list[Array]:
+    """The inside of each class that is large enough. Its outline would pass for a finish."""
+    hosts, count = [], int(labels.max())
+    # The folds of a cloth are of no interest.
+    for label in sorted(
+        set(range(1, count + 1)) - set(backdrop_classes(labels, survey) if count > 1 else ())
+    ):
+        inner = cv2.erode(((labels == label) | ~survey.inside).view(np.uint8), np.ones((5, 5))).view(bool)
+        if np.count_nonzero(inner := inner & survey.inside) >= SMALLEST_HOST * np.count_nonzero(
+            survey.inside
+        ):
+            hosts.append(inner)
+    return hosts
+
+
+def finish_tree(borders: Borders, whole: int) -> Tree:
+    """A small piece that the rest of its colour does not surround shows no border, however odd it is."""
+    splits = splits_of(borders)
+    for index, split in enumerate(splits):
+        if split.strength > 0:
+            sides = [np.append(side, False)[borders.units] for side in (split.one, split.other)]
+            smaller, larger = sorted(sides, key=np.count_nonzero)
+            around = cv2.dilate(smaller.view(np.uint8), np.ones((3, 3))) > smaller
+            if smaller.sum() < SMALLEST_HOST * whole and larger[around].mean() < SURROUNDED:
+                splits[index] = replace(split, strength=0)
+    return Tree(borders.units, sorted(splits, key=lambda split: -split.strength), False)
+
+
+def _by_colour(survey: Survey, most: int, som: OnlineSom | None) -> Partition:
+    def grown(groups: ColourGroups, frame: Array, count: int) -> Partition:
+        partition = Partition(survey.inside)
+        partition.least = max(SMALLEST_SHARE * int(frame.sum()), 1)
+        partition.trees.append(Tree(groups.units, splits_of(groups), True))
+        return partition.grow(count, 0)
+
+    groups, frame = ColourGroups(survey, weights.COLOUR, som), survey.inside
+    partition = grown(copy.deepcopy(groups), frame, MAX_CLASSES)
+    is_object = survey.inside & ~np.isin(
+        partition.labels, backdrop := backdrop_classes(partition.labels, survey)
+    )
+    if is_object.sum() < SMALL_OBJECT * survey.inside.sum():
+        # A wide backdrop would take most of the map's units, and make the object's colours seem rare.
+        reach = 0.25 * np.sqrt(is_object.sum())
+        frame = frame & (cv2.distanceTransform((~is_object).view(np.uint8), cv2.DIST_L2, 3) < reach)
+        groups = ColourGroups(survey, weights.COLOUR, frame=frame)
+    elif partition.count <= most and len(backdrop) < 2:
+        return partition
+    if len(backdrop) > 1 or frame is not survey.inside:
+        # However it is lit, the backdrop is one class: its units become one.
+        areas = [
+            np.bincount(groups.units[part], minlength=len(groups.areas))
+            for part in (is_object, survey.inside)
+        ]
+        groups.unite(np.flatnonzero(2 * areas[0] < areas[1]))
+    return grown(groups, frame, most)
+
+
+def discover(
+    survey: Survey, wanted: int | None = None, split_at: Sequence[Array] = (), som: OnlineSom | None = None
+) -> Discovery:
+    """Into `wanted` classes, or as many as are distinct; then each class in `split_at` is split too."""
+    most, by = wanted or MAX_CLASSES, survey.describer.recipe.by
+    partition = (
+        _by_colour(survey, most, som) if survey.has_colour or by == "colour" else Partition(survey.inside)
+    )
+    if by != "colour" and (partition.count < most or split_at):
+        if partition.count > 1:
+            partition.labels = sharpened(survey, partition.labels)
+        whole = int(survey.inside.sum())
+        hosts = finish_hosts(survey, partition.labels)
+        partition.trees += thread_map(
+            lambda host: finish_tree(Borders(survey, host, weights.FINISH), whole), hosts
+        )
+    partition.grow(most, -np.inf if wanted else 0)
+    order = list(
+        1
+        + np.argsort(-np.bincount(partition.labels.ravel(), minlength=partition.count + 1)[1:], kind="stable")
+    )
+    for place in split_at:
+        if not np.ndim(place) and place > len(order):
+            raise RtilabError(f"class {place} cannot be split: there are only {len(order)}")
+        label = _label_at(survey, partition.labels, place) if np.ndim(place) else order[int(place) - 1]
+        if partition.count < MAX_CLASSES and (best := partition.best(label)):
+            partition.take(best)
+            order.append(partition.count)
+    numbers = np.zeros(partition.count + 1, np.uint8)
+    numbers[order] = np.arange(1, len(order) + 1)
+    made = partition.made
+    return Discovery(
+        numbers[partition.labels],
+        tuple(int(label) - 1 for label in order),
+        max((offer.strength for offer in made), default=-np.inf),
+        not all(offer.tree.is_colour for offer in made),
+    )
+
+
+def _label_at(survey: Survey, labels: Array, place: Array) -> int:
+    distances = abs(survey.places - place[:, None, None]).sum(axis=0)
+    return int(labels[survey.inside][distances[survey.inside].argmin()])

@@ -5,8 +5,8 @@ dropped because that is where cast shadows are. What is left still varies with t
 along a thin curve that the map's units can follow.
 """
 
+import copy
 from functools import cache
-from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -16,6 +16,7 @@ from rtilab.core.documents import Document
 from rtilab.core.jit import kernel
 from rtilab.segment.materials.finish import HALF_ANGLES, finish_features, paint_effect
 from rtilab.segment.materials.logarithms import take_logarithms
+from rtilab.segment.options import By
 from rtilab.stack.frame_store import ALL
 from rtilab.stack.lights import Lights, angles
 from rtilab.stack.planes import Planes, Raster
@@ -29,7 +30,7 @@ _TILE = 256
 class Recipe(Document):
     """What fixes the meaning of the features."""
 
-    by: Literal["material", "finish"]
+    by: By
     floor: float = Field(gt=0)
     """Added before taking logarithms, so that noise in the dark does not dominate."""
     has_colour: bool
@@ -113,9 +114,10 @@ def _sorted_levels(
 class Describer:
     """Turns pixels into D × (their shape) features."""
 
-    def __init__(self, recipe: Recipe, lights: Lights) -> None:
-        self.recipe, self.lights = recipe, lights
-        bands = elevation_bands(lights)
+    def __init__(self, recipe: Recipe, lights: Lights, used: Array | None = None) -> None:
+        """`used` are the indices of the lights to take the levels from; by default all."""
+        self.recipe, self.lights, used = recipe, lights, np.arange(len(lights)) if used is None else used
+        bands = [used[band] for band in elevation_bands(lights.pick(used.tolist()))]
         self._order = np.concatenate(bands)
         # Within a band, a flat matte surface should read the same under every light.
         heights = [lights.directions[band, 2].clip(0.15) for band in bands]
@@ -129,11 +131,27 @@ class Describer:
             first += len(band)
         self._swaps, self._groups = np.array(swaps, np.int64).reshape(-1, 2), np.array(groups, np.int64)
 
+    def with_recipe(self, recipe: Recipe) -> "Describer":
+        other = copy.copy(self)
+        other.recipe = recipe
+        return other
+
+    @property
+    def levels(self) -> int:
+        """How many of the first features are logarithms of light."""
+        return 0 if self.recipe.by == "finish" else len(self._groups)
+
     @property
     def depth(self) -> int:
         if self.recipe.by == "finish":
             return len(HALF_ANGLES)
         return len(self._groups) + 2 * self.recipe.has_colour
+
+    def log_stretch(self, features: Array) -> Array:
+        """For D × P features: the log of how far each moves as its light is scaled."""
+        if self.recipe.by == "finish":
+            return np.asarray(np.log(np.tanh(abs(features)) + 1e-6))
+        return np.asarray(np.log((1 - self.recipe.floor * np.exp(-features[: self.levels])).clip(1e-6)))
 
     def of_raster(self, raster: Raster) -> Array:
         if self.recipe.by == "finish":
@@ -163,9 +181,9 @@ class Describer:
         return features.reshape(len(features), *shape)
 
 
-def recipe_for(raster: Raster, inside: Array, by: Literal["material", "finish"]) -> Recipe:
+def recipe_for(raster: Raster, inside: Array, by: By) -> Recipe:
     floor = FLOOR_SHARE * max(float(raster.signals.mean(axis=0)[inside].mean()), 1e-9)
     recipe = Recipe(by=by, floor=floor, has_colour=raster.colour is not None)
-    if by == "material":
+    if by != "finish":
         return recipe
     return recipe.model_copy(update={"paint_effect": paint_effect(raster, inside, floor)})

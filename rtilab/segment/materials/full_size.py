@@ -56,15 +56,27 @@ def _presence(labels: Array, present: Array) -> Array:
     return counts
 
 
-def label_full_size(planes: Planes, inside: Array, describer: Describer, guide: Maps, factor: int) -> Maps:
+def label_full_size(
+    planes: Planes,
+    inside: Array,
+    describer: Describer,
+    guide: Maps,
+    factor: int,
+    strokes: Array | None = None,
+) -> Maps:
     coarse, ordinary = guide.labels, guide.labels * (guide.anomaly < ODD_LEVEL)
     present = np.unique(coarse[coarse > 0])
     presence = _presence(coarse, present)
     is_inland = ~classes_meet(ordinary)
-    classifier, barriers = _refit(planes, describer, coarse, is_inland & (ordinary > 0), present, factor)
+    classifier, barriers = _refit(
+        planes, describer, coarse, is_inland & (ordinary > 0), present, factor, strokes
+    )
     leniency = _border_leniency(planes, describer, classifier, (coarse > 0) & ~is_inland, factor)
     strictness = np.where(is_inland, 1, 1 / leniency).astype(np.float32)
-    names = np.append(0, present).astype(np.uint8)
+    names, ceiling = (
+        np.append(0, present).astype(np.uint8),
+        np.where(coarse > 0, guide.confidence, np.uint8(255)),
+    )
 
     def label(rows: slice, columns: slice) -> Maps:
         mask = inside[rows, columns]
@@ -74,7 +86,10 @@ def label_full_size(planes: Planes, inside: Array, describer: Describer, guide: 
         scores.misfits[:] *= strictness[boxes[0]].take(boxes[1], axis=1).ravel()
         _add_guidance(evidence, presence, barriers, rows.start, columns.start, factor)
         labels, margins = decide(evidence, mask, rounds=1)
-        return classifier.maps(labels if names[-1] == len(present) else names[labels], margins, scores)
+        maps = classifier.maps(labels if names[-1] == len(present) else names[labels], margins, scores)
+        # Where classes blend, the guidance makes a pixel's lead look safer than it is.
+        np.minimum(maps.confidence, ceiling[boxes[0]].take(boxes[1], axis=1), out=maps.confidence)
+        return maps
 
     return label_in_tiles(inside, 2, label, "Labelling")
 
@@ -98,7 +113,13 @@ def _border_leniency(
 
 
 def _refit(
-    planes: Planes, describer: Describer, coarse: Array, is_inland: Array, present: Array, factor: int
+    planes: Planes,
+    describer: Describer,
+    coarse: Array,
+    is_inland: Array,
+    present: Array,
+    factor: int,
+    strokes: Array | None,
 ) -> tuple[Classifier, Array]:
     """Single pixels are noisier than boxes of them, so they need units, and barriers, of their own."""
     teaching = np.zeros_like(coarse)
@@ -111,8 +132,16 @@ def _refit(
     sizes = np.bincount(teaching.ravel()[boxes])
     boxes = np.sort(np.repeat(boxes, np.minimum(each // sizes[teaching.ravel()[boxes]], factor**2)))
     features, classes = _one_pixel_of_each(planes, describer, boxes, factor), teaching.ravel()[boxes] - 1
+    for index, label in enumerate(present if strokes is not None else ()):
+        # A class too thin to fill a box is known only from the very pixels that were painted.
+        is_thin = 4 * np.count_nonzero(is_inland & (coarse == label)) <= np.count_nonzero(coarse == label)
+        if is_thin and len(painted := thinned(np.flatnonzero(strokes == label), each)):
+            own = describer.of_raster(planes.points(*np.divmod(painted, planes.shape[1])))[:, 0]
+            features[:, classes == index] = own[
+                :, np.resize(np.arange(len(painted)), (classes == index).sum())
+            ]
     classifier = Classifier.fit(features, classes, UNITS_PER_CLASS)
     evidence = classifier.score(features).evidence()
-    temptation = evidence - evidence[classes, np.arange(len(classes))]
-    barriers = 1.5 * np.quantile(temptation, 0.999, axis=1) - GUIDANCE
+    rival_leads = evidence - evidence[classes, np.arange(len(classes))]
+    barriers = 1.5 * np.quantile(rival_leads, 0.999, axis=1) - GUIDANCE
     return classifier, np.maximum(barriers, LEAST_BARRIER - GUIDANCE).clip(0).astype(np.float32)

@@ -1,12 +1,10 @@
-"""Fit units to each class afresh, once the classes are known."""
+"""Fit units to each class afresh, once the classes are known, and place their borders to the pixel."""
 
 import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.segment.batch_som import OnlineSom
 from rtilab.segment.materials.classifier import LEAST_ODD_MISFIT, Classifier, sample_classes
-from rtilab.segment.materials.discovery import Discovery
-from rtilab.segment.materials.grouping import SOLID
 from rtilab.segment.materials.metric import class_directions, project
 from rtilab.segment.materials.neighbours import classes_meet, thinned
 from rtilab.segment.materials.smoothing import without_streaks
@@ -16,34 +14,59 @@ from rtilab.segment.materials.units import shape_units
 UNITS_PER_CLASS = 8
 USUAL_SHARE = 0.98
 STREAK_RADII, LAST_STREAK_RADIUS = (6, 10), 3
+# A class is solid if pixels this far from its own are its own this often.
+SOLID_REACH, SOLID = 8, 0.4
 
 
-def learn_classes(survey: Survey, found: Discovery) -> Classifier:
-    """The walls of a cut can look alike in two materials and all go to one of them. So streaks are given to
-    what surrounds them, and the units fitted again, ever more boldly. Both materials then have a unit for
-    such pixels, which leaves them to their neighbours' vote. A streak that really differs comes back.
+def is_solid(labels: Array) -> Array:
+    """For each class, whether it forms areas and not lines or specks."""
+    here = np.concatenate([labels[:, SOLID_REACH:].ravel(), labels[SOLID_REACH:].ravel()])
+    there = np.concatenate([labels[:, :-SOLID_REACH].ravel(), labels[:-SOLID_REACH].ravel()])
+    size, is_inside = int(labels.max()) + 1, (here > 0) & (there > 0)
+    every = np.bincount(here[is_inside], minlength=size) + np.bincount(there[is_inside], minlength=size)
+    return np.asarray(2 * np.bincount(here[here == there], minlength=size) + 1 > SOLID * (every + 1))[1:]
+
+
+def sharpened(survey: Survey, labels: Array, units: int = 3, pixels_each: int = 2000) -> Array:
+    """The labels again, each pixel by its own signal. A median filter rounds corners and drops specks."""
+    features = survey.features.reshape(len(survey.features), -1)
+    fresh = _fit(features, labels, units, pixels_each).label(survey.features, survey.inside).labels
+    return _with_lost(fresh, labels)
+
+
+def learn_classes(survey: Survey, found: Array, *, mend_streaks: bool) -> tuple[Classifier, Array]:
+    """Also returns the labels that it learnt from, which are 0 for odd pixels.
+
+    The walls of a cut can look alike in two finishes and all go to one of them. To `mend_streaks`, these are
+    given to what surrounds them and the units fitted again. Both classes then have a unit for such pixels,
+    which leaves them to their neighbours' vote. A streak that really differs comes back.
     """
-    features, labels = survey.features.reshape(len(survey.features), -1), found.labels
-    is_solid = found.grouping.solidity > SOLID
-    for radius in STREAK_RADII if is_solid.sum() > 1 else ():
-        classifier, present = _fit(features, without_streaks(labels, is_solid, radius), labels, 3000)
-        labels = np.append(0, present).astype(np.uint8)[
-            classifier.label(survey.features, survey.inside).labels
-        ]
-    solid = without_streaks(labels, is_solid, LAST_STREAK_RADIUS)
-    is_odd = found.is_odd | _far_from_their_class(features, solid)
+    features, labels, solid = survey.features.reshape(len(survey.features), -1), found, is_solid(found)
+    for radius in STREAK_RADII if mend_streaks and solid.sum() > 1 else ():
+        labels = sharpened(
+            survey, _with_lost(without_streaks(labels, solid, radius), labels), UNITS_PER_CLASS, 3000
+        )
+    labels = without_streaks(labels, solid, LAST_STREAK_RADIUS)
+    is_odd = _far_from_their_class(features, _with_lost(labels, found))
     # Odd pixels between two classes are mixtures, which must not count as anomalies later.
-    solid[is_odd & ~classes_meet(solid * ~is_odd)] = 0
-    return _fit(features, solid, found.labels, 8000)[0]
+    labels[is_odd & ~classes_meet(labels * ~is_odd)] = 0
+    labels = _with_lost(labels, found)
+    return _fit(features, labels, UNITS_PER_CLASS, 6000), labels
 
 
-def _fit(features: Array, labels: Array, fallback: Array, pixels_each: int) -> tuple[Classifier, Array]:
-    """Also returns each class's label. A class that `labels` has lost is taken from `fallback`."""
-    is_lost = (np.bincount(labels.ravel(), minlength=256) == 0)[fallback]
-    labels = np.where(is_lost, fallback, labels)
+def _with_lost(labels: Array, before: Array) -> Array:
+    """A class that has no pixel left gets back those that it had."""
+    for _ in range(int(before.max())):
+        is_lost = (np.bincount(labels.ravel(), minlength=256) == 0)[before] & (before > 0)
+        if not is_lost.any():
+            break
+        labels = np.where(is_lost, before, labels)
+    return labels
+
+
+def _fit(features: Array, labels: Array, units: int, pixels_each: int) -> Classifier:
     pixels = sample_classes(labels, pixels_each)
-    present, classes = np.unique(labels.ravel()[pixels], return_inverse=True)
-    return Classifier.fit(features[:, pixels], classes, UNITS_PER_CLASS), present
+    return Classifier.fit(features[:, pixels], labels.ravel()[pixels] - 1, units)
 
 
 def _far_from_their_class(features: Array, labels: Array) -> Array:

@@ -7,7 +7,12 @@ features. The useful directions are those that vary much more over the picture t
 import numpy as np
 
 from rtilab.core.arrays import Array
-from rtilab.segment.materials.neighbours import means_and_covariances, moments_by_key, pixel_pairs, thinned
+from rtilab.segment.materials.neighbours import (
+    local_covariance,
+    means_and_covariances,
+    moments_by_key,
+    thinned,
+)
 
 DEPTH = 10
 # Differences in log light below this are not trusted, however quiet the camera.
@@ -28,14 +33,10 @@ def leading_directions(total: Array, within: Array, centre: Array) -> tuple[Arra
 
 def slow_directions(features: Array, inside: Array) -> tuple[Array, Array]:
     """The projection for D × H × W features, and how many times more each direction varies than locally."""
-    flat, depth = features.reshape(len(features), -1), len(features)
-    here, there = pixel_pairs(inside, (3, 7), 24_000)
-    steps, weights = flat[:, there] - flat[:, here], np.ones(len(here), np.float32)
-    for _ in range(3):
-        within = (steps * weights) @ steps.T / (2 * weights.sum() + 1e-9) + LEAST_NOISE**2 * np.eye(depth)
-        # Pairs that straddle a border are outliers.
-        sizes = (np.linalg.inv(within).astype(np.float32) @ steps * steps).sum(axis=0) / 2
-        weights = np.minimum(1, 2 * depth / (sizes + 1e-9))
+    flat, within = (
+        features.reshape(len(features), -1),
+        local_covariance(features, inside, (3, 7), LEAST_NOISE**2),
+    )
     sample = flat[:, thinned(np.flatnonzero(inside), 20_000)].astype(float)
     return leading_directions(np.atleast_2d(np.cov(sample, bias=True)), within, sample.mean(axis=1))
 

@@ -22,6 +22,19 @@ def pixel_pairs(inside: Array, offsets: tuple[int, ...], most: int) -> tuple[Arr
     return np.concatenate(heres), np.concatenate(theres)
 
 
+def local_covariance(features: Array, inside: Array, offsets: tuple[int, ...], least: float) -> Array:
+    """How D × H × W features vary within a material, from pixels `offsets` apart. `least` is added."""
+    flat, depth = features.reshape(len(features), -1), len(features)
+    here, there = pixel_pairs(inside, offsets, 24_000)
+    steps, weights = flat[:, there] - flat[:, here], np.ones(len(here), np.float32)
+    for _ in range(3):
+        within: Array = (steps * weights) @ steps.T / (2 * weights.sum() + 1e-9) + least * np.eye(depth)
+        # Pairs that straddle a border are outliers.
+        sizes = (np.linalg.inv(within).astype(np.float32) @ steps * steps).sum(axis=0) / 2
+        weights = np.minimum(1, 2 * depth / (sizes + 1e-9))
+    return within
+
+
 def thinned(indices: Array, most: int) -> Array:
     """At most `most`, spread evenly but off any regular grid, which could fall in step with ridges."""
     if len(indices) <= most:

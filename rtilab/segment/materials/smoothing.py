@@ -8,7 +8,7 @@ from rtilab.core.jit import kernel
 # The most that one pixel's own signal may count, and what a unanimous 5 × 5 window counts.
 EVIDENCE_CAP = NEIGHBOUR_WEIGHT = 6.0
 # What each of a border pixel's eight neighbours counts when the pixel is unmixed.
-LOYALTY = 0.3
+NEIGHBOUR_PULL = 0.3
 REACH = 3
 
 
@@ -111,7 +111,7 @@ def _unmix(points: Array, labels: Array, count: int, chosen: Array) -> None:
             least = np.inf
             for label in range(1, count + 1):
                 if votes[label]:
-                    cost = -LOYALTY * votes[label]
+                    cost = -NEIGHBOUR_PULL * votes[label]
                     for d in range(depth):
                         cost += (points[y, x, d] - sums[label, d] / weights[label]) ** 2
                     if cost < least:

@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from rtilab.core.arrays import Array
-from rtilab.segment.materials.features import Describer
+from rtilab.segment.materials.colour import diffuse_colour, lab_of
+from rtilab.segment.materials.features import Describer, recipe_for
+from rtilab.segment.options import Options
+from rtilab.segment.overview import Detail, Overview
 from rtilab.segment.slopes import apparent_slopes
 from rtilab.stack.planes import Raster
 
@@ -17,32 +21,57 @@ GUTTER = 10
 
 @dataclass(frozen=True, eq=False)
 class Survey:
+    raster: Raster
+    describer: Describer
+    inside: Array
     features: Array
     """D × H × W."""
-    cues: Array
-    """4 × H × W, all logarithms: steepness, brightness, and two ratios of colour. For judging borders."""
-    inside: Array
+    lab: Array
+    """3 × H × W: the diffuse colour."""
+    steepness: Array
+    brightness: Array
+    """Both logarithms."""
+    places: Array
+    """2 × H × W: each pixel's row and column in the region at full size."""
 
     @classmethod
-    def of(cls, raster: Raster, inside: Array, describer: Describer) -> "Survey":
-        features, floor = describer.of_raster(raster), describer.recipe.floor
-        cues = np.zeros((4, *inside.shape), np.float32)
-        cues[0] = np.log(apparent_slopes(raster.signals, raster.lights.directions, floor) + LEVEL_SLOPE)
-        if describer.recipe.by == "material":
-            cues[1] = np.log(raster.signals.mean(axis=0).clip(0) + floor)
-            if describer.recipe.has_colour:
-                cues[2:] = features[-2:]
-        return cls(features, cues, inside)
-
-    @classmethod
-    def side_by_side(cls, patches: Sequence["Survey"]) -> "Survey":
-        """With a gap between them, so that no pixel has a neighbour in another patch."""
-
-        def joined(arrays: list[Array]) -> Array:
-            return np.concatenate(
-                [np.pad(a, [(0, 0)] * (a.ndim - 1) + [(0, GUTTER)]) for a in arrays], axis=-1
-            )
-
+    def of(cls, detail: Detail, inside: Array, describer: Describer) -> "Survey":
+        raster, floor = detail.raster, describer.recipe.floor
+        steepness = np.log(apparent_slopes(raster.signals, raster.lights.directions, floor) + LEVEL_SLOPE)
+        brightness = np.log(raster.signals.mean(axis=0).clip(0) + floor) * (describer.recipe.by != "finish")
+        lab = lab_of(diffuse_colour(raster.signals[:: detail.colour_step], detail.colours), inside)
         return cls(
-            *(joined([getattr(patch, part) for patch in patches]) for part in ("features", "cues", "inside"))
+            raster, describer, inside, describer.of_raster(raster), lab, steepness, brightness, detail.places
         )
+
+    @property
+    def has_colour(self) -> bool:
+        """Whether classes may be told by it."""
+        return self.raster.colour is not None and self.describer.recipe.by != "finish"
+
+
+def side_by_side(details: Sequence[Detail], masks: Sequence[Array]) -> tuple[Detail, Array]:
+    """Patches as one picture, with gaps, so that no pixel has a neighbour in another patch."""
+
+    def joined(arrays: Sequence[Array], axis: int = -1, *, is_mask: bool = False) -> Array:
+        gap = [(0, GUTTER * (each == axis % arrays[0].ndim)) for each in range(arrays[0].ndim)]
+        return np.concatenate([np.pad(a, gap) if is_mask else np.pad(a, gap, "edge") for a in arrays], axis)
+
+    first, means = details[0], [each.raster.colour for each in details if each.raster.colour is not None]
+    raster = Raster(
+        joined([each.raster.signals for each in details]),
+        joined(means, 1) if means else None,
+        first.raster.lights,
+    )
+    colours = [joined(own, 1) for own in zip(*(each.colours for each in details), strict=True)]
+    places = joined([each.places for each in details])
+    return Detail(raster, colours, first.colour_step, places), joined(masks, is_mask=True)
+
+
+def survey_of(overview: Overview, inside: Array, options: Options) -> Survey:
+    """Kept with the overview, so that a new stroke or count need not make it again."""
+    detail, key = overview.detail(), ("survey", options.by, inside.tobytes())
+    if key not in overview.derived:
+        describer = Describer(recipe_for(detail.raster, inside, options.by), detail.raster.lights)
+        overview.keep(key, Survey.of(detail, inside, describer))
+    return cast(Survey, overview.derived[key])

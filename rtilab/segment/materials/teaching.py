@@ -1,69 +1,147 @@
-"""Learn classes from a picture in which someone has painted a little of each."""
+"""Spread a few strokes of each class over a survey.
 
-from pathlib import Path
+Gloss drifts across a real object, so one stroke says little of it elsewhere. Colour and grain decide wherever
+they tell the classes apart, and the finish only between classes of one colour.
+"""
 
+import cv2
 import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
-from rtilab.segment.batch_som import OnlineSom
-from rtilab.segment.materials.borders import Borders
 from rtilab.segment.materials.classifier import sample_classes
-from rtilab.segment.materials.discovery import Discovery, MaterialMap
-from rtilab.segment.materials.grouping import group_units
+from rtilab.segment.materials.colour import colour_coordinates, despeckled
+from rtilab.segment.materials.metric import LEAST_NOISE
+from rtilab.segment.materials.neighbours import (
+    local_covariance,
+    means_and_covariances,
+    moments_by_key,
+    thinned,
+)
 from rtilab.segment.materials.smoothing import decide
 from rtilab.segment.materials.survey import Survey
-from rtilab.segment.materials.units import FEWEST_PIXELS, Units
-from rtilab.segment.options import MAX_CLASSES
-from rtilab.stack.images import ImageInfo
-from rtilab.stack.region import ArrayImage, read_frame_sized
+from rtilab.segment.materials.units import FREEDOM
+from rtilab.segment.options import Options
+from rtilab.segment.overview import Overview
+from rtilab.segment.strokes import read_painted
+from rtilab.stack.pixels import pooled
 
-UNITS_PER_PAINTED_CLASS = 3
-# A soft brush leaves a rim of blended colours, each of them rare.
-LEAST_SHARE_OF_PAINT = 0.005
+# Rounds in which a class also learns from the pixels that it has won.
+SELF_TRAINING = 2
+# The share of a class's covariance that is its own, and not the mean of all classes'.
+OWN_SHAPE = 0.7
+# In colour coordinates: the least scatter of any class, and how many deviations apart two colours are.
+LEAST_SCATTER, SAME_COLOUR = 0.3, 2.0
+SMOOTHING = 2.0
+MOST_SAMPLES = 3000
 
 
-def read_painted(path: Path | ArrayImage, info: ImageInfo) -> Array:
-    """Labels from 1, in order of grey value or of colour. Black is unpainted, as is a white background."""
-    image = np.atleast_3d(read_frame_sized(path, info.width, info.height))
-    codes = np.zeros(image.shape[:2], np.int64)
-    for channel in np.moveaxis(image, 2, 0):
-        codes = codes * 65536 + channel.astype(np.int64)
-    is_white = (image >= 255).all(axis=2)
-    codes[is_white & (is_white.mean() > 0.5) & (codes.min() > 0)] = 0
-    is_steady = (codes == np.roll(codes, 1, 0)) & (codes == np.roll(codes, 1, 1)) & (codes > 0)
-    values, counts = np.unique(codes[is_steady], return_counts=True)
-    values = values[counts >= min(LEAST_SHARE_OF_PAINT * counts.sum(), 200)]
-    if not 0 < len(values) <= MAX_CLASSES:
-        raise RtilabError(
-            f"{path} has {len(values)} painted colours; paint 1 to {MAX_CLASSES} flat colours on black, "
-            "and save as PNG or TIFF"
+def painted_boxes(strokes: Array, inside: Array, factor: int) -> Array:
+    """The strokes `factor` times smaller. A box counts if any of it is painted, and all in one class."""
+    highest = pooled(strokes, factor, np.maximum) * inside
+    # Negating unsigned labels reverses their order and keeps 0 at 0.
+    lowest = -pooled(-strokes, factor, np.maximum) * inside
+    boxes = highest * (highest == lowest)
+    for mixed in (highest, lowest):
+        is_lost = (np.bincount(boxes.ravel(), minlength=256) == 0)[mixed]
+        boxes = np.where(is_lost & (mixed > 0), mixed, boxes)
+    return np.asarray(boxes)
+
+
+def _shapes(flat: Array, labels: Array, within: Array, own_shape: float) -> tuple[Array, Array]:
+    chosen = sample_classes(labels, MOST_SAMPLES)
+    means, covariances = means_and_covariances(
+        moments_by_key(flat[:, chosen], labels[chosen] - 1, labels.max())
+    )
+    return means, own_shape * covariances + (1 - own_shape) * covariances.mean(axis=0) + within
+
+
+def _evidence(flat: Array, means: Array, covariances: Array) -> Array:
+    """K × P log-likelihoods under Student's t."""
+    evidence = np.empty((len(means), flat.shape[1]), np.float32)
+    for row, mean, whitener in zip(
+        evidence, means, np.linalg.inv(np.linalg.cholesky(covariances)), strict=True
+    ):
+        white = whitener.astype(np.float32) @ (flat - mean[:, None].astype(np.float32))
+        np.log1p(np.einsum("dp,dp->p", white, white) / FREEDOM, out=row)
+        row *= -(FREEDOM + len(flat)) / 2
+        row += np.log(whitener.diagonal()).sum()
+    return evidence
+
+
+def _with_winnings(painted: Array, sure: Array) -> Array:
+    """Each class's paint, and twice as much of what it has surely won."""
+    taught = painted.copy()
+    for label in range(1, int(painted.max()) + 1):
+        won = np.flatnonzero((sure == label) & (painted == 0))
+        taught[thinned(won, 2 * int(np.count_nonzero(painted == label)))] = label
+    return taught
+
+
+def _by_colour(survey: Survey, painted: Array) -> tuple[Array, Array]:
+    """Each class's K × H × W posterior, and for each class the lowest of those that have its colour."""
+    lightness, shape = survey.lab[0], painted.shape
+    grain = cv2.GaussianBlur(abs(lightness - cv2.GaussianBlur(lightness, (0, 0), 2)), (0, 0), 3)
+    picture = np.stack([*colour_coordinates(despeckled(survey.lab, 1)), 2 * np.log(grain + 0.5)])
+    within = local_covariance(picture, survey.inside, (5, 10), 1e-5) / 2 + LEAST_SCATTER**2 * np.eye(4)
+    flat, taught, count = picture.reshape(4, -1), painted.ravel(), int(painted.max())
+    # Of two classes that fit alike, the one painted nearer wins.
+    distances = [
+        cv2.distanceTransform((painted != k + 1).view(np.uint8), cv2.DIST_L2, 3) for k in range(count)
+    ]
+    remoteness = np.log(np.stack(distances).reshape(count, -1) + 15)
+    means, covariances = _shapes(flat[:3], taught, within[:3, :3], 1)
+    for rounds_left in range(SELF_TRAINING, -1, -1):
+        evidence = _evidence(flat, *_shapes(flat, taught, within, OWN_SHAPE)) - remoteness
+        odds = np.exp(np.maximum(evidence - evidence.max(axis=0), -30))
+        posteriors = np.stack(
+            [cv2.GaussianBlur(p.reshape(shape), (0, 0), SMOOTHING) for p in odds / odds.sum(0)]
         )
-    labels = np.zeros(codes.shape, np.uint8)
-    for label, value in enumerate(values, 1):
-        labels[codes == value] = label
+        if rounds_left:
+            sure = sum((posterior > 0.7) * np.uint8(k) for k, posterior in enumerate(posteriors, 1))
+            taught = _with_winnings(painted.ravel(), (sure * survey.inside).ravel())
+    steps = (means[:, None] - means)[..., None]
+    apart = (steps * np.linalg.solve((covariances[:, None] + covariances) / 2, steps)).sum(axis=(2, 3))
+    is_linked = np.linalg.matrix_power((apart < SAME_COLOUR**2) * 1.0, count) > 0
+    return posteriors, is_linked.argmax(axis=1)
+
+
+def _by_finish(survey: Survey, painted: Array, area: Array) -> Array:
+    flat, taught = survey.features.reshape(len(survey.features), -1), painted.ravel()
+    within = local_covariance(survey.features, area, (6, 14), LEAST_NOISE**2) / 3
+    for _ in range(SELF_TRAINING + 1):
+        evidence = _evidence(flat, *_shapes(flat, taught, within, OWN_SHAPE / 2))
+        labels = decide(evidence.reshape(-1, *area.shape), area)[0]
+        taught = _with_winnings(painted.ravel(), labels.ravel())
     return labels
 
 
-def spread_paint(survey: Survey, painted: Array, seed: int) -> Discovery:
-    """Grow each painted class up to the real borders around it. What no paint reaches is labelled 0."""
-    inside, count = survey.inside, int(painted.max())
-    coordinates, units = MaterialMap(inside, count, seed).shaped_units(survey.features)
-    owners, pins = units.score(coordinates).winners, np.full(len(units), -1)
-    strokes = sample_classes(painted, 8000)
-    for label in range(1, count + 1):
-        own = strokes[painted.ravel()[strokes] == label]
-        som = OnlineSom((1, min(UNITS_PER_PAINTED_CLASS, 1 + len(own) // (5 * FEWEST_PIXELS))), 0.3)
-        owners[own] = len(pins) + som.update(coordinates[:, own])
-        pins = np.append(pins, [label - 1] * len(som.prototypes))
-    # The painted units join the others, and win from them the pixels that look like the paint.
-    taught = owners[strokes]
-    for _ in range(4):
-        units = Units.fit(coordinates[:, inside.ravel()], owners[inside.ravel()], np.arange(len(pins)))
-        owners = units.classes[units.regrouped(np.zeros(len(units))).score(coordinates).winners]
-        owners[strokes] = taught
-    grouping = group_units(Borders(coordinates, survey, owners, len(pins)), None, pins)
-    evidence = units.regrouped(grouping.classes[units.classes]).score(coordinates).evidence()
-    labels, _ = decide(evidence.reshape(-1, *inside.shape), inside)
-    labels = np.where(painted > 0, painted, labels * (labels <= count))
-    return Discovery(labels, np.zeros_like(inside), grouping)
+def spread_paint(survey: Survey, painted: Array) -> Array:
+    """Labels for every pixel inside. `painted` has some of each class from 1 up."""
+    count = int(painted.max())
+    labels, families = survey.inside.astype(np.uint8), np.zeros(count, np.intp)
+    if (painted[survey.inside] > 0).all():
+        return painted
+    if survey.has_colour or survey.describer.recipe.by == "colour":
+        posteriors, families = _by_colour(survey, painted)
+        families = np.arange(count) if survey.describer.recipe.by == "colour" else families
+        joint = np.stack([posteriors[families == family].sum(axis=0) for family in range(count)])
+        labels *= joint.argmax(axis=0).astype(np.uint8) + 1
+    for family in np.flatnonzero(np.bincount(families) > 1):
+        members, area = np.append(0, np.flatnonzero(families == family) + 1), labels == family + 1
+        own = np.zeros(count + 1, np.uint8)
+        own[members] = np.arange(len(members))
+        labels[area] = members[_by_finish(survey, own[painted], area)[area]]
+    return np.where(painted > 0, painted, labels)
+
+
+def taught_labels(overview: Overview, survey: Survey, options: Options) -> tuple[Array, Array, int]:
+    """Labels from 1 for the classes with paint inside, those classes' numbers, and the count of all."""
+    assert options.teach
+    strokes = read_painted(options.teach, overview.planes.info)
+    painted = painted_boxes(strokes[overview.planes.region.slices], survey.inside, overview.factor)
+    if not painted.any():
+        raise RtilabError(f"{options.teach} has no paint inside the region")
+    present = np.unique(painted[painted > 0]).astype(np.intp)
+    ranks = np.searchsorted(np.append(0, present), painted).astype(np.uint8)
+    return spread_paint(survey, ranks), present, int(strokes.max())

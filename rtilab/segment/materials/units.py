@@ -22,24 +22,24 @@ _TILE = 256
 def _score(
     coordinates: Array,
     whiteners: Array,
-    prices: Array,
+    scales: Array,
     classes: Array,
     costs: Array,
     winners: Array,
     misfits: Array,
 ) -> None:
-    """A unit's cost is price × (1 + distance² / FREEDOM), which orders units as their likelihoods do."""
+    """A unit's cost is scale × (1 + distance² / FREEDOM), which orders units as their likelihoods do."""
     tile, cost = np.zeros((DEPTH, _TILE), np.float32), np.empty(_TILE, np.float32)
     x0, x1, x2, x3, x4 = tile[0], tile[1], tile[2], tile[3], tile[4]
     x5, x6, x7, x8, x9 = tile[5], tile[6], tile[7], tile[8], tile[9]
-    best, least, priced = (
+    best, least, scaled = (
         np.empty(_TILE, np.float32),
         np.empty(_TILE, np.float32),
         np.empty(_TILE, np.float32),
     )
     winner, class_bits = np.zeros(_TILE, np.int32), costs.view(np.int32)
     best_bits, least_bits = best.view(np.int32), least.view(np.int32)
-    cost_bits, priced_bits = cost.view(np.int32), priced.view(np.int32)
+    cost_bits, scaled_bits = cost.view(np.int32), scaled.view(np.int32)
     for start in range(0, coordinates.shape[1], _TILE):
         size = min(_TILE, coordinates.shape[1] - start)
         for d in range(DEPTH):
@@ -47,7 +47,7 @@ def _score(
             for i in range(size):
                 target[i] = source[i]
         best[:], least[:], winner[:] = np.inf, np.inf, 0
-        for unit in range(len(prices)):
+        for unit in range(len(scales)):
             cost[:] = 0
             # Written out for DEPTH = 10, so that the weights stay in registers. Whiteners are triangular.
             for row in range(DEPTH):
@@ -63,16 +63,16 @@ def _score(
                         axis = offset + w0 * x0[i] + w1 * x1[i] + w2 * x2[i] + w3 * x3[i] + w4 * x4[i]
                         axis += w5 * x5[i] + w6 * x6[i] + w7 * x7[i] + w8 * x8[i] + w9 * x9[i]
                         cost[i] += axis * axis
-            price = prices[unit]
+            scale = scales[unit]
             for i in range(_TILE):
-                priced[i] = price + price / np.float32(FREEDOM) * cost[i]
+                scaled[i] = scale + scale / np.float32(FREEDOM) * cost[i]
             for i in range(_TILE):
                 least_bits[i] = min(least_bits[i], cost_bits[i])
-                winner[i] = max(winner[i], np.int32(unit) if priced_bits[i] < best_bits[i] else np.int32(0))
-                best_bits[i] = min(best_bits[i], priced_bits[i])
+                winner[i] = max(winner[i], np.int32(unit) if scaled_bits[i] < best_bits[i] else np.int32(0))
+                best_bits[i] = min(best_bits[i], scaled_bits[i])
             own = class_bits[classes[unit], start : start + size]
             for i in range(size):
-                own[i] = min(own[i], priced_bits[i])
+                own[i] = min(own[i], scaled_bits[i])
         won, misfit = winners[start : start + size], misfits[start : start + size]
         for i in range(size):
             won[i], misfit[i] = winner[i], least[i]
@@ -98,7 +98,7 @@ class Scores:
 class Units:
     whiteners: Array
     """U × DEPTH × (DEPTH + 1): affine maps under which each unit is a unit sphere at the origin."""
-    prices: Array
+    scales: Array
     classes: Array
     """Each unit's class, from 0."""
 
@@ -116,11 +116,11 @@ class Units:
         inverses = np.linalg.inv(roots)
         whiteners = np.concatenate([inverses, -inverses @ means[..., None]], axis=2)
         log_weights = np.log(sizes[kept]) - np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
-        prices = np.exp((log_weights.max() - log_weights) / POWER)
-        return cls(whiteners.astype(np.float32), prices.astype(np.float32), classes[kept].astype(np.intp))
+        scales = np.exp((log_weights.max() - log_weights) / POWER)
+        return cls(whiteners.astype(np.float32), scales.astype(np.float32), classes[kept].astype(np.intp))
 
     def __len__(self) -> int:
-        return len(self.prices)
+        return len(self.scales)
 
     @property
     def class_count(self) -> int:
@@ -129,14 +129,14 @@ class Units:
     def regrouped(self, classes: Array) -> "Units":
         """With new classes; units whose class is negative are dropped."""
         kept = classes >= 0
-        return Units(self.whiteners[kept], self.prices[kept], classes[kept].astype(np.intp))
+        return Units(self.whiteners[kept], self.scales[kept], classes[kept].astype(np.intp))
 
     def score(self, coordinates: Array) -> Scores:
         count = coordinates.shape[1]
         costs = np.full((self.class_count, count), 1e30, np.float32)
         scores = Scores(costs, np.empty(count, np.int32), np.empty(count, np.float32))
         flat = np.ascontiguousarray(coordinates, np.float32)
-        _score(flat, self.whiteners, self.prices, self.classes, costs, scores.winners, scores.misfits)
+        _score(flat, self.whiteners, self.scales, self.classes, costs, scores.winners, scores.misfits)
         return scores
 
 

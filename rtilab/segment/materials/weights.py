@@ -1,0 +1,52 @@
+"""What decides whether two groups of units are two classes. `python -m tests.benchmarks.fit_weights` fits it.
+
+A split's strength is the sum of these weights times their terms, and the default map keeps those above 0.
+"""
+
+from typing import NamedTuple
+
+
+class ColourWeights(NamedTuple):
+    """The terms are added to the logarithm of the difference in colour."""
+
+    bias: float = 0.16
+    size: float = 0.68
+    """Log of the groups' joint mass, as in Ward's linkage."""
+    gamut: float = -0.8
+    """Log of the whole picture's spread of colour: on a drab object, small differences count."""
+    contact: float = -0.9
+    """How much of the shorter outline the two share."""
+    mingling: float = -0.3
+    """How often a pixel some way from one group belongs to the other."""
+    ramp: float = 0.8
+    """Shading counts by this power of the share of it that shows across their border."""
+    darkness: float = 0.4
+    """And by this power of how dark they are."""
+    tint: float = 0.3
+    """It counts in full only with a change of tint this many times as large."""
+
+
+class FinishWeights(NamedTuple):
+    """The terms are added to the logarithm of the jump across the border."""
+
+    bias: float = -0.75
+    classes: float = 1.1
+    """Taken off for the log of how many classes there are already."""
+    abruptness: float = 0.45
+    """Log of the share of the groups' difference that the jump accounts for."""
+    thinner: float = 1.3
+    thicker: float = 0.4
+    """Log solidity of each group: the slopes of one material alternate."""
+    contact: float = -0.54
+    """Log of how much of the shorter outline the two share."""
+    size: float = 0.12
+    """Log of the smaller group's area."""
+    relief: float = -0.8
+    """Whether they differ in steepness: a border that follows the relief probably is relief."""
+    contrast: float = 1.8
+    """A visible step in brightness between solid groups that is not relief."""
+    hairline: float = 0.6
+    """A thin group that lies within one other, as scratches do."""
+
+
+COLOUR, FINISH = ColourWeights(), FinishWeights()

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from rtilab import Stack, segment_stack
+from tests.benchmarks.accuracy import is_right, taught_share, truth_of
+from tests.benchmarks.fit_weights import rand_index
+from tests.benchmarks.generated_scenes import generated_scene
+
+
+@pytest.fixture(scope="module")
+def maps(data):
+    return {each.name: (segment_stack(each), truth_of(each)) for each in sorted((data / "objects").iterdir())}
+
+
+def test_the_default_map_matches_the_materials(maps):
+    scores = {name: rand_index(truth, result.labels, True) for name, (result, truth) in maps.items()}
+    assert np.mean(list(scores.values())) > 0.83 and min(scores.values()) > 0.6, scores
+
+
+def test_confidence_is_lower_where_the_map_is_wrong(maps):
+    graded = [(r.labelling.confidence[truth > 0], is_right(truth, r.labels)[0]) for r, truth in maps.values()]
+    confidence, right = map(np.concatenate, zip(*graded, strict=True))
+    assert confidence[~right].mean() < confidence[right].mean() - 20
+    assert all(each.share_uncertainty > 0.002 for each in maps["realrti-item2"][0].classes)
+
+
+def test_descriptions_are_true_and_distinct(maps):
+    assert all("matte" in each.description for each in maps["realrti-item2"][0].classes)
+    for result, _ in maps.values():
+        assert len({each.description for each in result.classes}) == len(result.classes)
+
+
+def test_only_a_backdrop_is_set_aside(maps):
+    with_backdrop = {name for name, (result, _) in maps.items() if any(c.is_aside for c in result.classes)}
+    assert with_backdrop == {"teapot", "urchin"}
+
+
+def test_a_small_coin_on_a_wide_cloth_has_two_metals(data):
+    cloth, *metals = segment_stack(data / "stacks/one-birr").classes
+    assert cloth.is_aside and [each.share for each in metals] == pytest.approx([0.58, 0.42], abs=0.06)
+
+
+def test_clay_with_an_imprint_is_one_class(data):
+    assert len(segment_stack(data / "stacks/realrti-item7").classes) == 1
+
+
+@pytest.mark.parametrize("name", ["realrti-item2", "realrti-item5", "urchin"])
+def test_two_strokes_a_class_label_the_rest(data, name):
+    assert taught_share(data / "objects" / name, truth_of(data / "objects" / name, "strokes") // 30) > 0.95
+
+
+def test_blended_paints_are_found_by_colour_alone_and_without_directions():
+    stack, truth = generated_scene(19)
+    assert rand_index(truth, segment_stack(stack, by="colour").labels, True) > 0.9
+    frames = [stack.read(index) for index in range(len(stack))]
+    shuffled = Stack.from_arrays(frames, stack.lights.directions[::-1])
+    assert rand_index(truth, segment_stack(shuffled).labels, True) > 0.9
