@@ -53,7 +53,7 @@ class CompareOptions(StackOptions, Options):
         stacks = [open_stack(each, **self.reading()) for each in given]
         for stack in stacks:
             check_lights(stack)
-        return stacks, self.for_stack(stacks[0].path if stacks[0].is_capture else None)
+        return stacks, self.for_stack(stacks[0])
 
 
 def compare_visits(visits: Visits, **options: Any) -> Comparison:

@@ -77,7 +77,7 @@ def draw_figure(stack: PathLike | Stack, out: PathLike | None = None, **options:
     if (given.view == "changes") != (given.compare is not None):
         raise RtilabError("`compare` names the other visit, and goes with the `view` of changes")
     check_lights(stack := open_stack(stack, **given.reading()))
-    choices = given.for_stack(stack.path if stack.is_capture else None)
+    choices = given.for_stack(stack)
     if out is not None:
         check_suffix(Path(out))
         check_file(out, KIND, [*stack.files, *input_files(choices)])

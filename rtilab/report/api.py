@@ -18,7 +18,7 @@ from rtilab.report.pictures import make_pictures
 from rtilab.report.record import opened_with_record
 from rtilab.report.templating import render_page
 from rtilab.segment.api import SEGMENT, read_and_segment
-from rtilab.segment.options import Options
+from rtilab.segment.options import AnalysisFile, Options
 from rtilab.segment.result import Segmentation
 from rtilab.shape.api import check_lights
 from rtilab.stack.manifest import Subject
@@ -37,6 +37,7 @@ MIN_SIDE = 64
 class ReportOptions(StackOptions, Options):
     name: Annotated[str | None, Flag("TEXT", "The object's name, as the title.", is_for_one_item=True)] = None
     notes: Annotated[str | None, Flag("TEXT", "Notes on the object.")] = None
+    analysis: AnalysisFile = None
     size: Annotated[int, Flag("PIXELS", "The longest side of the viewer's picture (default 2400).")] = 2400
     compare: OtherVisit = None
     no_cracks: Annotated[bool, Flag("", "Leave out the search for cracks, which saves time.")] = False
@@ -87,7 +88,7 @@ def report_stack(stack: PathLike | Stack, out: PathLike, **options: Any) -> Repo
         stack, Subject(name=given.name or "", notes=given.notes or ""), given.reading()
     )
     others = [] if given.compare is None else [open_stack(given.compare, **given.reading())]
-    choices = given.for_stack(stack.path if stack.is_capture else None)
+    choices = given.for_stack(stack, given.analysis)
     for each in (stack, *others):
         check_lights(each)
     factor = factor_for_side(choices.region(stack.info)[2:], given.size)

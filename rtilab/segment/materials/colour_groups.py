@@ -110,7 +110,7 @@ class ColourGroups:
             abrupt**weights.ramp * (middle[:, 0] / AXIS_SCALES[0] / 80 + 0.2).clip(0.1) ** -weights.darkness
         )
         shading = unlike[:, :1] * shading_direction(middle)
-        # Relief alone can make a metal dark or bright, so with no change of tint that is for a border to prove.
+        # Relief alone makes a metal dark or bright. With no change of tint, that is for a border to prove.
         tint = np.linalg.norm(unlike - shading, axis=1)
         trusted *= tint / np.hypot(tint, weights.tint * unlike[:, 0]).clip(1e-9)
         unlike -= (1 - trusted[:, None]) * shading
