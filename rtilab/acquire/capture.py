@@ -155,6 +155,7 @@ def _manifest(plan: Plan, bench: Bench) -> Manifest:
         camera={"model": bench.camera.describe(), **bench.camera.current_settings()},
         light_source=bench.rig.light_source,
         scale_mm=bench.rig.scale_mm,
+        colour=bench.rig.calibration.colour if bench.rig.calibration else None,
         shots=plan.shots(bench.rig),
     )
 

@@ -98,6 +98,7 @@ def load_rig(rig: PathLike | Rig) -> Rig:
 
 def _replay_rig(path: Path) -> Rig:
     stack = open_stack(path)
+    stack.check_directions()
     profile = {
         "name": f"replay of {path.resolve().name}",
         "dome": {"driver": "simulated"},

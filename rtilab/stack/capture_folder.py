@@ -4,12 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rtilab.core.documents import read_document, validated
 from rtilab.core.errors import RtilabError
 from rtilab.stack.ambient import Ambient
+from rtilab.stack.colour import with_colour
 from rtilab.stack.encoding import Encoding
 from rtilab.stack.journal import BracketRecord, FrameRecord, ShotRecord, StoredFile, read_journal
-from rtilab.stack.manifest import Manifest
+from rtilab.stack.manifest import Manifest, shaded_shots
 from rtilab.stack.merging import merged
 from rtilab.stack.opening import MANIFEST
 from rtilab.stack.raw import UnknownRaw, is_raw, raw_layout
@@ -111,6 +114,8 @@ class CaptureFolder:
             raise RtilabError(f"{self.path} holds no frames yet")
         stack = self._stack_of(indices, encoding, self.brackets if only is None else {})
         own = self.manifest.shots[indices[0]].band
+        if (colour := self.manifest.colour) and own == "white" and stack.info.is_colour:
+            stack = with_colour(stack, np.array(colour))
         bands = {
             band: self._stack_of(each, encoding, {}) for band, each in self._by_band().items() if band != own
         }
@@ -140,6 +145,12 @@ class CaptureFolder:
             is_capture=True,
             steps=(Ambient(files[-1]),) if ambient else (),
             other_files=(files[-1],) if ambient else (),
+            checksums={
+                self.path / each.file: each.sha256 for shot in records for each in (shot, *shot.twins)
+            },
+            # Any other frame may rightly be dark, or like its neighbour.
+            is_checked=shots[0].band != self.manifest.main_band
+            or indices[0] not in shaded_shots(self.manifest.shots),
         )
         exposures: dict[Path, dict[Path, float]] = {}
         for bracket, file in zip(others, files[len(indices) :], strict=False):

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from rtilab.core.documents import Document, formats_up_to
+from rtilab.stack.colour import ColourMatrix
 from rtilab.stack.lights import Lights
 
 
@@ -86,6 +87,8 @@ class Manifest(Document):
     camera: dict[str, str]
     light_source: str
     scale_mm: float | None = None
+    colour: ColourMatrix | None = None
+    """The rig's white balance or colour correction."""
     shots: tuple[Shot, ...] = Field(min_length=1)
     """In the order of the light list, whatever the shooting order."""
 

@@ -170,3 +170,11 @@ def test_a_resume_takes_edited_notes_and_options(tmp_path):
         "obverse"
     ]
     assert (len(result.segmentation.classes), verify(tmp_path)) == (3, 8)
+
+
+def test_an_altered_frame_is_not_analysed(tmp_path):
+    capture(RING8.model_copy(update={"segment": False}), small_rig(), tmp_path)
+    with (tmp_path / "frames/0002.jpg").open("ab") as file:
+        file.write(b"edited")
+    with pytest.raises(RtilabError, match=r"0002\.jpg has changed"):
+        open_stack(tmp_path).light()

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from rtilab import open_stack
-from rtilab.stack.brackets import bracket_runs, merge_brackets
+from rtilab.stack.brackets import bracket_runs
 from rtilab.stack.encoding import to_display
 from rtilab.stack.light_list import format_lp
 from rtilab_simulators.scenes import build_scene
@@ -26,12 +26,14 @@ def shoot(folder, truth, ratios):
     return names
 
 
-@pytest.mark.parametrize("listed", ["every file", "one of each"])
+@pytest.mark.parametrize("listed", ["every file", "one of each", "other names"])
 def test_another_programs_brackets_merge(tmp_path, truth, listed):
     names = shoot(tmp_path, truth, (1, 1 / 4, 4))
     rows = (names, LIGHTS.repeat(3, axis=0)) if listed == "every file" else (names[::3], LIGHTS)
+    if listed == "other names":
+        rows = [f"x{number}.jpg" for number in range(6)], LIGHTS
     (tmp_path / "lights.lp").write_text(format_lp(*rows))
-    light = merge_brackets(open_stack(tmp_path)).light(colour=True)
+    light = open_stack(tmp_path).light(colour=True)
     assert light.values.shape == truth.shape and light.is_clipped.mean() < 0.001 < (truth > 1).mean()
     for part in (truth > 1, truth < 0.5):
         assert np.median(abs(light.values / truth - 1)[part]) < 0.03

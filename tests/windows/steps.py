@@ -44,7 +44,9 @@ def demo():
     ours, theirs = os.openpty()
     termios.tcsetwinsize(ours, (40, 140))
     screen, deadline = b"", time.monotonic() + 900
-    with subprocess.Popen([*RTILAB, "demo"], preexec_fn=lambda: os.login_tty(theirs)) as program:
+    # Python finds Wine's console only if cmd starts it.
+    command = ["wine", "cmd", "/c", sys.argv[1].replace("/", "\\"), "-m", "rtilab", "demo"]
+    with subprocess.Popen(command, preexec_fn=lambda: os.login_tty(theirs)) as program:
         try:
             while program.poll() is None:
                 assert time.monotonic() < deadline, screen[-3000:]

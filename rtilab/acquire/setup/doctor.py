@@ -19,7 +19,7 @@ from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError, explain, some
 from rtilab.core.files import PathLike, check_output_folder
 from rtilab.core.progress import track
-from rtilab.shape.sphere_outline import whole_boxes
+from rtilab.stack.spheres.outline import whole_boxes
 
 # Shares of what the LEDs at a like elevation give.
 UNLIT, DIM = 0.05, 0.5
