@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +56,8 @@ class _Frames:
                 f"{path} lacks {len(capture.missing)} of its frames; capturing with `resume=True` continues"
             )
         self.instrument = validated(Polarimeter, capture.manifest.rig["polarimeter"], path / "capture.yaml")
-        self.stack = capture.stack(named_encoding(encoding) if encoding else None)
+        # A dome's checks do not apply: these frames may rightly be dark or alike.
+        self.stack = replace(capture.stack(named_encoding(encoding) if encoding else None), is_checked=True)
         try:
             reported = np.array(
                 [[(capture.frames[i].angles or {})[m] for m in MOUNTS] for i in range(len(shots))]

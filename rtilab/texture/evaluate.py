@@ -80,6 +80,7 @@ class TextureEvaluation:
             "tilts": [each.row() for each in self.tilts],
             "confusion": self.confusion().summary(),
             "captures": [a | b for a, b in zip(self.samples.provenance(), self.frames, strict=True)],
+            "notes": self.samples.notes,
         }
 
     def save(self, folder: PathLike) -> None:

@@ -32,6 +32,8 @@ class TextureModel:
     surfaces: Sequence[Surface]
     labels: Sequence[int]
     """The index of each surface's class."""
+    notes: Sequence[str] = ()
+    """What was repaired or left out in the training captures. They are not stored."""
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -46,7 +48,8 @@ class TextureModel:
         return [float(round(each)) for each in (np.linspace(low, high, steps + 1) if steps else [median])]
 
     def summary(self) -> dict[str, object]:
-        return {"format": 1, "rtilab": VERSION, **self.header.model_dump(mode="json"), "slants": self.slants}
+        found = {"slants": self.slants, "notes": list(self.notes)}
+        return {"format": 1, "rtilab": VERSION, **self.header.model_dump(mode="json"), **found}
 
     def rows(self) -> list[dict[str, object]]:
         """A line for each capture."""

@@ -78,6 +78,10 @@ class Samples:
     factor: int
     """How many times smaller the photographs are made before filtering."""
 
+    @property
+    def notes(self) -> list[str]:
+        return [f"{sample.stack.path}: {note}" for sample in self.each for note in sample.stack.notes]
+
     def provenance(self) -> list[dict[str, object]]:
         return [{"class": self.classes[sample.label], **sample.stack.provenance()} for sample in self.each]
 
@@ -92,7 +96,7 @@ def open_samples(folder: PathLike, options: TrainOptions, least_lights: int = 3)
         raise RtilabError(f"{folder} holds {len(dataset.paths)} captures; the limit is {MAX_SAMPLES}")
     each = []
     for label, path in zip(dataset.labels.tolist(), dataset.paths, strict=True):
-        stack = open_stack(path, encoding=options.encoding)
+        stack = open_stack(path, encoding=options.encoding).checked()
         region = region_in_frame(options.roi, stack.info.width, stack.info.height)
         if len(stack) < least_lights:
             raise RtilabError(f"{path} has {len(stack)} lights, but at least {least_lights} are needed")

@@ -30,7 +30,7 @@ def train_texture(folder: PathLike, out: PathLike | None = None, **choices: Any)
     header = Header(
         classes=samples.classes, shrink=samples.factor, options=options, captures=samples.provenance()
     )
-    model = TextureModel(header, surfaces, [sample.label for sample in samples.each])
+    model = TextureModel(header, surfaces, [sample.label for sample in samples.each], samples.notes)
     if out is not None:
         model.save(out)
     return model

@@ -6,7 +6,7 @@ from typer import Argument, Option, Typer
 from rtilab.cli.analyses import register_analyses
 from rtilab.cli.arguments import EncodingOption, Json, Roi, Seed
 from rtilab.cli.classifier_arguments import ModelOut, Results
-from rtilab.cli.output import progress_shown, show_json, show_table
+from rtilab.cli.output import progress_shown, show_json, show_notes, show_table
 
 Folder = Annotated[Path, Argument(metavar="FOLDER", help="A subfolder for each class, holding its capture.")]
 Kind = Annotated[str | None, Option("--discriminant", metavar="NAME", help="quadratic (default) or linear.")]
@@ -40,6 +40,7 @@ def train(
     if json:
         show_json(model.summary())
     else:
+        show_notes(model.notes)
         show_table(model.rows())
 
 
@@ -75,6 +76,7 @@ def evaluate(
             *(each.row() for each in result.tilts),
             {"tilt": "all", **result.errors},
         ]
+        show_notes(result.samples.notes)
         print("Share of the area labelled wrongly:")
         show_table(row | {arm: f"{row[arm]:.1%}" for arm in result.errors} for row in rows)
 
