@@ -9,7 +9,7 @@ from itertools import groupby
 from rtilab.acquire.checks import Checker
 from rtilab.acquire.devices import DeviceError
 from rtilab.acquire.look import Look
-from rtilab.acquire.motion import motion_between
+from rtilab.acquire.motion import Motion, motion_between
 from rtilab.acquire.run_state import RunState
 from rtilab.acquire.shooter import Shooter
 from rtilab.core.errors import RtilabError
@@ -17,6 +17,7 @@ from rtilab.stack.capture_folder import CaptureFolder
 
 # Between two sittings a warm LED or a passing cloud may change the shading by this much.
 SAME_OBJECT = 0.2
+WITNESSES = 3
 OUT_OF_STEP = "a test shot under its light differs: the camera may have sent older files"
 
 
@@ -82,25 +83,36 @@ class Audit:
         return {last: "a test shot under its light differs"}
 
     def turned(self) -> tuple[dict[int, str], str]:
-        """Whether frames that fit the earlier ones poorly show the object in another pose, and if so how."""
-        looks, unsure = self._checker.looks, list(self._checker.stillness.unsure)
-        shots = self._folder.manifest.shots
+        """Also says how the object moved, if frames that fit the earlier ones poorly show another pose."""
+        looks, unsure, shots = (
+            self._checker.looks,
+            list(self._checker.stillness.unsure),
+            self._folder.manifest.shots,
+        )
         sure = [i for i in looks if i not in unsure and unsure and shots[i].group == shots[unsure[0]].group]
-        if sure:
-            witness = max(sure, key=lambda index: looks[index].level * (looks[index].clipped < 0.2))
+        sure.sort(key=lambda index: -looks[index].level * (looks[index].clipped < 0.2))
+        # One earlier frame may itself be at fault, so several must differ before the object is blamed.
+        differing: dict[int, tuple[Look, Motion | None]] = {}
+        for witness in sure[:WITNESSES]:
             now = self._shooter.test(witness, confirmed=False).look
-            if now and not _is_same(looks[witness], now):
+            if now and not _is_same(looks[witness], now) and not self._state.is_doubted:
                 self._state.doubt()
                 now = self._shooter.test(witness, confirmed=True).look
             assert now
-            motion = motion_between(looks[witness], now)
-            if motion is None and any(map(now.matches, looks.values())):
-                return dict.fromkeys(looks, OUT_OF_STEP), ""
-            if motion is None or not motion.can_be_undone:
-                cause = str(motion or "the object has turned, or the scene has changed")
-                return dict.fromkeys(unsure, cause), cause
-        self._checker.stillness.vouch()
-        return {}, ""
+            if (motion := motion_between(looks[witness], now)) and motion.can_be_undone:
+                break
+            differing[witness] = now, motion
+        if not differing or len(differing) < len(sure[:WITNESSES]):
+            self._checker.stillness.vouch()
+            return dict.fromkeys(differing, OUT_OF_STEP), ""
+        motion = next((motion for _, motion in differing.values() if motion), None)
+        is_lag = not motion and any(
+            now.matches(each) for now, _ in differing.values() for each in looks.values()
+        )
+        if is_lag or len(sure) < WITNESSES:
+            return dict.fromkeys(looks, "a test shot differs, so the capture begins again"), ""
+        cause = str(motion or "the object has turned, or the scene has changed")
+        return dict.fromkeys(unsure, cause), cause
 
     def out_of_step(self) -> dict[int, str]:
         checker, found = self._checker, stretches(self._folder)

@@ -3,6 +3,7 @@
 The folder of a run that breaks a promise is kept.
 """
 
+import os
 import shutil
 import sys
 import tempfile
@@ -14,7 +15,7 @@ from tests.acquire.soak import soak
 
 PROTOCOLS = (*["rtilab"] * 9, "southampton", "nab", "illuminate", "wled", "adalight", "firmata", "enttec")
 # A run mostly waits for its devices.
-AT_ONCE = 12
+AT_ONCE = int(os.environ.get("RTILAB_SOAK_AT_ONCE", 12))
 
 
 def run(seed):
