@@ -22,7 +22,6 @@ from rtilab.segment.materials.features import Describer, recipe_for
 from rtilab.segment.materials.learning import sharpened
 from rtilab.segment.materials.neighbours import thinned
 from rtilab.segment.materials.survey import Survey
-from rtilab.segment.materials.tree import splits_of
 from rtilab.segment.overview import Overview
 from rtilab.stack.lights import spread_order
 from rtilab.stack.planes import Layers, Planes
@@ -32,7 +31,7 @@ from tests.benchmarks.measure import data
 
 SHIFTS = np.arange(-1.5, 1.5, 0.05)
 SPREADS = {
-    "colour": weights.ColourWeights(0, 0.15, 0.15, 0.35, 0.5, 0.3, 0.4, 0.2),
+    "colour": weights.ColourWeights(0, 0.15, 0.15, 0.35, 0.5, 0.3, 0.4, 0.1),
     "finish": weights.FinishWeights(0, 0.3, 0.3, 0.25, 0.2, 0.15, 0.1, 0.4, 0.6, 0.4),
 }
 
@@ -108,7 +107,7 @@ class Trial:
         self.groups = [ColourGroups(survey, weights.COLOUR)] if survey.has_colour else []
         if stage == "finish":
             partition = Partition(survey.inside)
-            partition.trees = [Tree(each.units, splits_of(each), True) for each in self.groups]
+            partition.trees = [Tree(each.units, each.splits(), True) for each in self.groups]
             partition.grow(32, 0)
             labels = sharpened(survey, partition.labels) if partition.count > 1 else labels
             self.groups = [Borders(survey, host, weights.FINISH) for host in finish_hosts(survey, labels)]
@@ -123,7 +122,7 @@ class Trial:
             groups.weights = candidate
             is_colour = self.stage == "colour"
             tree = (
-                Tree(groups.units, splits_of(groups), True)
+                Tree(groups.units, groups.splits(), True)
                 if is_colour
                 else finish_tree(groups, groups.units.size)
             )

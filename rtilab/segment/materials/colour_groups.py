@@ -3,6 +3,9 @@
 Colour hardly depends on relief, so a difference in it needs no sharp border. Lightness does depend on it.
 """
 
+import copy
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -18,7 +21,7 @@ from rtilab.segment.materials.colour import (
 )
 from rtilab.segment.materials.neighbours import pixel_pairs, thinned
 from rtilab.segment.materials.survey import Survey
-from rtilab.segment.materials.tree import merge_sums
+from rtilab.segment.materials.tree import Split, merge_sums, splits_of
 from rtilab.segment.materials.weights import ColourWeights
 from rtilab.segment.nearest import nearest
 
@@ -96,6 +99,22 @@ class ColourGroups:
             self.merge(units[0], other)
             self.units[self.units == other] = units[0]
 
+    def splits(self) -> list[Split]:
+        """Strongest first. Relief alone makes a metal dark or bright, so a split needs a change of tint too."""
+        sums, splits = self._colour.copy(), []
+        for split in splits_of(copy.deepcopy(self)):
+            means = np.array(
+                [sums[side, 1:].sum(axis=0) / sums[side, 0].sum() for side in (split.one, split.other)]
+            )
+            unlike = means[1] - means[0]
+            tint = np.linalg.norm(unlike - unlike[0] * shading_direction(means.mean(axis=0, keepdims=True)))
+            splits.append(
+                replace(
+                    split, strength=min(split.strength, np.log(tint / max(self.weights.tint, 1e-6) + 1e-6))
+                )
+            )
+        return sorted(splits, key=lambda split: -split.strength)
+
     def strengths(self, first: Array, second: Array) -> Array:
         weights, both = self.weights, np.stack([first, second])
         mass = self._colour[both, 0]
@@ -109,11 +128,7 @@ class ColourGroups:
         trusted = (
             abrupt**weights.ramp * (middle[:, 0] / AXIS_SCALES[0] / 80 + 0.2).clip(0.1) ** -weights.darkness
         )
-        shading = unlike[:, :1] * shading_direction(middle)
-        # Relief alone makes a metal dark or bright. With no change of tint, that is for a border to prove.
-        tint = np.linalg.norm(unlike - shading, axis=1)
-        trusted *= tint / np.hypot(tint, weights.tint * unlike[:, 0]).clip(1e-9)
-        unlike -= (1 - trusted[:, None]) * shading
+        unlike -= ((1 - trusted) * unlike[:, 0])[:, None] * shading_direction(middle)
         strengths: Array = (
             np.log(((unlike @ self._whitener) ** 2).sum(axis=1) / 4**2 + 1e-9) / 2
             + weights.bias

@@ -4,7 +4,6 @@ Classes come from splitting one at a time, always the most distinct next. So one
 with one class split, and any class can be split on request.
 """
 
-import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -143,11 +142,11 @@ def _by_colour(survey: Survey, most: int, som: OnlineSom | None) -> Partition:
     def grown(groups: ColourGroups, frame: Array, count: int) -> Partition:
         partition = Partition(survey.inside)
         partition.least = max(SMALLEST_SHARE * int(frame.sum()), 1)
-        partition.trees.append(Tree(groups.units, splits_of(groups), True))
+        partition.trees.append(Tree(groups.units, groups.splits(), True))
         return partition.grow(count, 0)
 
     groups, frame = ColourGroups(survey, weights.COLOUR, som), survey.inside
-    partition = grown(copy.deepcopy(groups), frame, MAX_CLASSES)
+    partition = grown(groups, frame, MAX_CLASSES)
     is_object = survey.inside & ~np.isin(
         partition.labels, backdrop := backdrop_classes(partition.labels, survey)
     )

@@ -22,8 +22,8 @@ class ColourWeights(NamedTuple):
     """Shading counts by this power of the share of it that shows across their border."""
     darkness: float = 0.4
     """And by this power of how dark they are."""
-    tint: float = 0.3
-    """It counts in full only with a change of tint this many times as large."""
+    tint: float = 0.6
+    """Not a weight: the least difference in colour, shading aside, that can prove a split."""
 
 
 class FinishWeights(NamedTuple):
