@@ -78,8 +78,8 @@ void main() {
     float doubt = (1.0 - anomalyAt(place).r) * anomalyAt(place).a * float(valueOf(labelsAt(place)) > 0);
     shown = mix(vec3(0.7 * grey), vec3(1, 0.75, 0.2), doubt);
   } else if (mode < 0) {
-    vec4 ink = inkOf(valueOf(labelsAt(place)));
-    shown = mix(relit, ink.rgb, ink.a * (0.5 + 0.5 * tint));
+    int label = valueOf(labelsAt(place));
+    shown = mix(relit, inkOf(label).rgb, inkOf(label).a * (isBorder(label) ? 1.0 : tint));
   }
   result = isWithin(place) ? vec4(shown, 1) : vec4(0);
 }`;

@@ -61,11 +61,12 @@ function draw() {
 
 /** Draws on the layer above the picture, in pixels of the screen, which `toScreen` finds. */
 function annotate(shown = view) {
-  [notes.width, notes.height] = [canvas.width, canvas.height];
+  if (notes.width !== canvas.width || notes.height !== canvas.height) [notes.width, notes.height] = [canvas.width, canvas.height];
   const pen = notes.getContext("2d"), density = printing ? PRINTED.density : devicePixelRatio;
   const scale = canvas.width / density / shown.across;
   const toScreen = ([x, y]) => [(x - shown.x + shown.across / 2) * scale, (y - shown.y + shown.down / 2) * scale];
-  pen.scale(density, density);
+  pen.setTransform(density, 0, 0, density, 0, 0);
+  pen.clearRect(0, 0, notes.width / density, notes.height / density);
   Object.assign(pen, { font: "bold 14px system-ui, sans-serif", textAlign: "center", textBaseline: "middle" });
   for (const annotation of annotations) annotation(pen, toScreen);
 }
