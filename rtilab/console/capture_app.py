@@ -9,16 +9,22 @@ from textual.binding import Binding, BindingType
 
 from rtilab.acquire import events
 from rtilab.acquire.bench import Bench
-from rtilab.acquire.capture import named
 from rtilab.acquire.plan import Plan, plans_for
+from rtilab.acquire.resuming import begun_plan
 from rtilab.acquire.session import Connected, JobFailed, ObjectBegun, Session
-from rtilab.console.base_app import SHARED_KEYS, BaseApp
 from rtilab.console.dialogs import Ask, Pick
+from rtilab.console.editing_app import EditingApp
+from rtilab.console.keys import LOOKING, SHARED_KEYS
+from rtilab.console.retake_screen import RetakeScreen
 from rtilab.console.setup_screen import SetupScreen
+from rtilab.core.errors import RtilabError
 from rtilab.core.text import printable
+from rtilab.segment.options import RESULTS, Options, stored_options
 from rtilab.segment.result import Segmentation
+from rtilab.stack.capture_folder import CaptureFolder
 from rtilab.stack.lights import angles
 from rtilab.stack.manifest import Subject
+from rtilab.workbench.editor import Editor
 
 State = Literal["ready", "shooting", "paused", "stopped", "done"]
 ALLOWED: dict[str, set[State]] = {
@@ -32,20 +38,14 @@ ALLOWED: dict[str, set[State]] = {
     "plan": {"ready"},
     "set_up": {"ready"},
 }
-SEGMENTING = {
-    "tool",
-    "clear",
-    "classes",
-    "method",
-    "finish",
-    "name_classes",
-    "keep_model",
-    "open_model",
-    "relight",
-}
+SHOOTING_ONLY = {*ALLOWED, *LOOKING}
+"""The actions that a plan which does not segment still has."""
+ASKED = {"name": "Name", "notes": "Notes", "accession": "Accession number", "stage": "Treatment stage"}
+KEPT_CHOICES = ("method", "by", "classes", "roi", "exclude", "seed")
+"""What carries over to the next object, as a model does. Names, strokes and polygons are one object's own."""
 
 
-class CaptureApp(BaseApp):
+class CaptureApp(EditingApp):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "shoot", "Shoot", tooltip="Shoot; then pause and resume"),
         Binding("space", "pause", "Pause"),
@@ -60,18 +60,28 @@ class CaptureApp(BaseApp):
     ]
 
     def __init__(self, bench: Bench, plan: Plan, home: Path, *, start: bool = False) -> None:
-        super().__init__(plan.analysis)
+        self.session = Session(bench, home, self.post)
+        super().__init__(Editor(plan.analysis, self.session.choose))
         self._given_plan, self._start, self._objects = plan, start, iter(plan.objects)
         self.plan = plan.model_copy(update={"object": self._next_listed(plan.object)})
         self.state: State = "ready"
-        self.session = Session(bench, home, self.post)
         self.closing.callback(self.session.close)
         self.folder: Path | None = None
         self._latest = 0
+        self._is_resuming = False
+        self._saved_model: Path | None = None
 
-    @property
-    def analysis(self) -> Session:
-        return self.session
+    def probe(self, x: int, y: int) -> None:
+        self.session.probe(x, y)
+
+    def results_folder(self) -> Path:
+        if self.folder is None:
+            raise RtilabError("no object has been shot yet")
+        return self.folder / RESULTS
+
+    def use_model(self, path: Path) -> None:
+        super().use_model(path)
+        self._saved_model = path
 
     def on_mount(self) -> None:
         self.details.border_title = "Rig"
@@ -85,7 +95,7 @@ class CaptureApp(BaseApp):
         self.folder, self._shots = None, self.plan.shots(self.session.bench.rig)
         self.dome.plan(np.array([shot.direction for shot in self._shots]))
         self.bar.update(total=len(self._shots), progress=0)
-        self._show_options()
+        self.begin_object(self.options, self.plan.object.name)
         self._enter("ready", f"{len(self._shots)} frames planned. Space shoots; s sets up.")
 
     def _enter(self, state: State, message: str, style: str = "") -> None:
@@ -105,7 +115,7 @@ class CaptureApp(BaseApp):
         return self.offers(action) and (action not in ALLOWED or self.state in ALLOWED[action])
 
     def offers(self, action: str) -> bool:
-        return self.plan.segment or action.partition("(")[0] not in SEGMENTING
+        return self.plan.segment or action.partition("(")[0] in SHOOTING_ONLY
 
     def _show_options(self) -> None:
         super()._show_options()
@@ -116,7 +126,8 @@ class CaptureApp(BaseApp):
             self.map.border_title = "This plan does not segment"
 
     def handle(self, event: object) -> None:
-        if self.state != "ready":
+        # Until an object has begun, what comes is the last one's.
+        if self.folder:
             super().handle(event)
         match event:
             case Connected():
@@ -127,36 +138,59 @@ class CaptureApp(BaseApp):
                 )
             case ObjectBegun():
                 self.folder = event.folder
-                self.clear_results()
                 # Choices made while the capture was being set up.
-                if self.session.capture and self.session.capture.plan.analysis != self.options:
+                capture = self.session.capture
+                if capture and not self._is_resuming and capture.plan.analysis != self.options:
                     self.session.choose(self.options)
-            case events.Started() | events.Resumed():
+            case events.Started():
+                for index in event.saved:
+                    self._offer(index)
+                self.bar.update(progress=len(event.saved))
+                self._enter("shooting", "Shooting")
+            case events.Resumed():
                 self._enter("shooting", "Shooting")
             case events.Shooting():
                 self.dome.mark(event.index, "lit")
             case events.FrameSaved():
-                self._latest = event.index
-                self.dome.mark(event.index, "done")
+                self._latest, self.views.paged = event.index, None
+                self._offer(event.index)
                 self.bar.update(progress=event.saved)
                 self.say(f"{event.saved}/{event.total} frames, {event.seconds_left:.0f} s left")
+            case events.BracketSaved():
+                self.say(f"Frame {event.index + 1} at {event.record.stops:+g} stops")
             case events.ShotFailed():
                 self.dome.mark(event.index, "failed")
                 self.tell(f"Frame {event.index + 1}: {event.message}", is_error=True)
             case events.Paused():
+                if event.reason:
+                    self.bell()
                 self._enter("paused", f"Paused. {event.reason}", "#ff8866" if event.reason else "")
             case events.Finished(outcome="complete" | "settled"):
+                self.bell()
                 self._enter("done", f"Frames saved in {self.folder}")
             case events.Finished():
+                self.bell()
                 self.dome.darken()
                 self._enter("stopped", f"Stopped; saved frames are in {self.folder}")
             case Segmentation() if self.state == "done":
                 self.say(f"Saved in {self.folder}")
             case JobFailed():
+                self.bell()
                 self.tell(event.message, is_error=True)
                 self._enter("stopped" if self.folder else "ready", event.message, "#ff8866")
 
+    def _offer(self, index: int) -> None:
+        self.dome.mark(index, "done")
+        if capture := self.session.capture:
+            manifest = capture.folder.manifest
+            with self.trying():
+                band = manifest.shots[index].band
+                remark = "" if band == manifest.main_band else band.upper()
+                self.editor.frames.offer(index, capture.folder.stack(only=index), remark)
+                self.editor.announce()
+
     def action_shoot(self) -> None:
+        self._is_resuming = False
         self._enter("shooting", "Starting")
         self.session.begin(self.plan.model_copy(update={"analysis": self.options}))
 
@@ -182,39 +216,64 @@ class CaptureApp(BaseApp):
     def action_retake(self) -> None:
         azimuths, elevations = angles(np.array([shot.direction for shot in self._shots]))
         choices = [
-            f"frame {number}: azimuth {azimuth:.0f}°, elevation {elevation:.0f}° ({state})"
+            f"{number:3} az {azimuth:3.0f}° el {elevation:2.0f}° {state}"
             for number, (azimuth, elevation, state) in enumerate(
                 zip(azimuths, elevations, self.dome.states, strict=True), 1
             )
         ]
+        shown = self._latest if self.views.paged is None else self.views.paged
         self.push_screen(
-            Pick("Retake", choices, self._latest),
+            RetakeScreen(choices, self.editor.frames.offered, shown),
             lambda index: None if index is None else self.session.retake(index),
         )
 
     def action_name(self) -> None:
-        self._ask_for_object(self.plan.object.name, self.plan.object.notes)
+        self._ask_for_object(self.plan.object)
 
     def action_next_object(self) -> None:
-        listed = self._next_listed(Subject())
-        self._ask_for_object(listed.name, listed.notes)
+        self._ask_for_object(self._next_listed(Subject()))
 
     def _next_listed(self, otherwise: Subject) -> Subject:
-        listed = next(self._objects, otherwise)
-        return Subject(name=listed.name, notes=listed.notes or self._given_plan.object.notes)
+        shared = self._given_plan.object.model_copy(update={"name": "", "accession": ""})
+        return next(self._objects, otherwise).over(shared)
 
-    def _ask_for_object(self, name: str, notes: str) -> None:
+    def _next_options(self) -> Options:
+        kept = {key: getattr(self.options, key) for key in KEPT_CHOICES}
+        options = self._given_plan.analysis.overridden(**kept, model=self.options.model)
+        if self._saved_model and self.options.teach:
+            return options.overridden(method="materials", model=self._saved_model)
+        return options
+
+    def _ask_for_object(self, suggested: Subject) -> None:
         def take(answers: list[str] | None) -> None:
-            if answers:
-                self.plan = self.plan.model_copy(
-                    update={"object": Subject(name=answers[0], notes=answers[1])}
+            if not answers:
+                return
+            subject = suggested.model_copy(update=dict(zip(ASKED, answers, strict=True)))
+            self.plan = self.plan.model_copy(update={"object": subject})
+            self.session.end_object()
+            if self.folder:
+                self.editor.begin(self._next_options())
+            self._get_ready()
+            if folder := self.session.unfinished(subject.name):
+                choices = [f"Resume {folder.name}", "Start again, in a new folder"]
+                self.push_screen(
+                    Pick("This object's capture is unfinished", choices),
+                    lambda index: self._resume(folder) if index == 0 else None,
                 )
-                self.session.end_object()
-                # The next object's classes come in their own order.
-                self.choose(names=())
-                self._get_ready()
 
-        self.push_screen(Ask("Object", {"Name": name, "Notes": notes}), take)
+        self.push_screen(
+            Ask("Object", {label: getattr(suggested, key) for key, label in ASKED.items()}), take
+        )
+
+    def _resume(self, folder: Path) -> None:
+        with self.trying():
+            options = stored_options(folder)
+            self.plan = begun_plan(CaptureFolder(folder), self.plan.object)
+            self._get_ready()
+            self.begin_object(options, self.plan.object.name)
+            self._is_resuming = True
+            self._enter("shooting", "Resuming")
+            self.session.begin(self.plan, folder)
 
     def action_plan(self) -> None:
         rig = self.session.bench.rig
@@ -222,7 +281,7 @@ class CaptureApp(BaseApp):
 
         def take(index: int | None) -> None:
             if index is not None:
-                self.plan = named(plans[index], self.plan.object.name, self.plan.object.notes)
+                self.plan = plans[index].model_copy(update={"object": self.plan.object})
                 self._get_ready()
 
         choices = [f"{plan.name}: {plan.description or f'{len(plan.shots(rig))} lights'}" for plan in plans]

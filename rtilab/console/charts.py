@@ -1,7 +1,10 @@
 """Small charts made of text."""
 
 import numpy as np
+from rich.table import Table
 from rich.text import Text
+from textual.events import Click
+from textual.geometry import Region
 from textual.widget import Widget
 
 from rtilab.core.arrays import Array
@@ -90,18 +93,26 @@ class DomeMap(Widget):
         return Text("\n").join(rows)
 
 
-class ClassTable(Widget):
-    """Each class's share and signal curve, and below them the probed pixel's curve."""
+def badge(label: int, colour: str) -> Text:
+    """A class's number as the map shows it."""
+    return Text(f"{label:^3}", f"bold #000000 on {colour}")
 
-    BORDER_TITLE = "Classes"
+
+class ClassTable(Widget):
+    """Each class's number, share, real colour and signal curve, and above them the probed pixel's curve."""
 
     def __init__(self) -> None:
         super().__init__()
         self.entries: list[ClassInfo] = []
         self.probe: Probe | None = None
+        self.picked = 1
+        """The class that the brush paints. One past the last is a new class, called `new_name`."""
+        self.new_name = ""
         self._order = np.zeros(0, int)
 
     def show(self, classes: list[ClassInfo], lights: Lights | None = None) -> None:
+        if len(classes) < len(self.entries):
+            self.picked = min(self.picked, max(len(classes), 1))
         self.entries = classes
         if lights is not None:
             self._order = display_order(lights.directions)
@@ -111,30 +122,47 @@ class ClassTable(Widget):
         self.probe = probe
         self.refresh(layout=True)
 
-    def render(self) -> Text:
+    def pick(self, label: int, new_name: str = "") -> None:
+        self.picked, self.new_name = label, new_name
+        self.refresh(layout=True)
+        self.call_after_refresh(self._scroll_to_picked)
+
+    def _scroll_to_picked(self) -> None:
+        if isinstance(box := self.parent, Widget):
+            box.scroll_to_region(Region(0, self.picked + bool(self.probe), 1, 1), animate=False)
+
+    def on_click(self, event: Click) -> None:
+        if 1 <= (label := event.y - bool(self.probe)) <= len(self.entries):
+            self.pick(label)
+
+    def render(self) -> Table | Text:
+        if not (self.entries or self.probe):
+            return Text("Classes appear after the third frame.", "dim")
         width = self.size.width or 78
-        name_width, curve_width = min(max(width // 6, 14), 24), min(width // 3, 54)
-
-        def row(colour: str, mark: str, name: str, share: str, curve: str, remark: str) -> Text:
-            label = Text(printable(name))
-            label.truncate(name_width, overflow="ellipsis", pad=True)
-            line = Text.assemble(
-                (mark, colour), " ", label, f" {share:>6}  ", (curve, colour), "  ", (remark, "dim")
-            )
-            line.truncate(width, overflow="ellipsis")
-            return line
-
-        # One scale for all, with headroom between rows. The square root keeps dark classes readable.
-        top = 1.15 * max((float(each.signal.max()) for each in self.entries), default=0) ** 0.5
-        rows = []
-        for each in self.entries:
-            curve = bars(each.signal[self._order].clip(0) ** 0.5, curve_width, top=top)[0]
-            area = f", {each.area_mm2:.4g} mm²" if each.area_mm2 else ""
-            remark = f"{each.description}{area}"
-            rows.append(row(each.display_colour, "██", each.name, f"{each.share:.1%}", curve, remark))
+        curve_width = min(width // 4, 54)
+        table = Table(box=None, padding=(0, 1, 0, 0), header_style="dim", expand=True)
+        table.add_column(" Map", width=4)
+        table.add_column("Name", width=min(max(width // 6, 12), 24))
+        table.add_column("Share", width=6, justify="right")
+        table.add_column("Real colour", ratio=1)
+        table.add_column("Signal by light", width=curve_width)
+        for column in table.columns:
+            column.no_wrap = True
         if probe := self.probe:
             curve = bars(probe.signal[display_order(probe.lights.directions)].clip(0) ** 0.5, curve_width)[0]
-            rows.insert(
-                0, row("white", " +", f"at {probe.x}, {probe.y}", "", curve, f"peak {probe.signal.max():.3f}")
+            table.add_row("  +", f"at {probe.x}, {probe.y}", "", f"peak {probe.signal.max():.3f}", curve)
+        # One scale for all, with headroom between rows. The square root keeps dark classes readable.
+        top = 1.15 * max((float(each.signal.max()) for each in self.entries), default=0) ** 0.5
+        for each in self.entries:
+            area = f", {each.area_mm2:.4g} mm²" if each.area_mm2 else ""
+            table.add_row(
+                Text("▶" if each.label == self.picked else " ") + badge(each.label, each.display_colour),
+                Text(printable(each.name)),
+                "aside" if each.is_aside else f"{each.share:.1%}",
+                Text.assemble(("██ ", each.colour), f"{each.description}{area}"),
+                Text(bars(each.signal[self._order].clip(0) ** 0.5, curve_width, top=top)[0], "#8fa8c8"),
+                style="dim" if each.is_aside else "",
             )
-        return Text("\n").join(rows) if rows else Text("Classes appear after the third frame.", "dim")
+        if self.picked > len(self.entries) > 0:
+            table.add_row(f"▶{self.picked:^3}", Text(printable(self.new_name)), "", "new: paint some of it")
+        return table

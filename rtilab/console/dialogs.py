@@ -37,7 +37,7 @@ class Ask(Dialog[list[str]]):
     # With priority, Tab keeps its place among keys that arrive in a burst, as from a barcode reader.
     BINDINGS: ClassVar[list[BindingType]] = [Binding("tab", "app.focus_next", priority=True)]
 
-    def __init__(self, title: str, fields: dict[str, str], swatches: Sequence[str] = ()) -> None:
+    def __init__(self, title: str, fields: dict[str, str], swatches: Sequence[Text] = ()) -> None:
         super().__init__()
         self._title, self._fields, self._swatches = title, fields, swatches
 
@@ -45,7 +45,7 @@ class Ask(Dialog[list[str]]):
         with VerticalScroll(can_focus=False) as box:
             box.border_title, box.border_subtitle = self._title, "Enter accepts · Tab next · Esc cancels"
             for (label, value), swatch in zip_longest(self._fields.items(), self._swatches):
-                yield Label(Text.assemble(("██ ", swatch) if swatch else "", label))
+                yield Label(Text.assemble(swatch or "", label))
                 yield Input(value, compact=True, max_length=2000)
 
     def on_input_submitted(self) -> None:
@@ -70,6 +70,21 @@ class Pick(Dialog[int]):
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.dismiss(event.option_index)
+
+
+class Notice(Dialog[None]):
+    """Some text to read or copy."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "dismiss(None)", "Close")]
+    # An address can be copied only if it stands on one line, with no border beside it.
+    DEFAULT_CSS = "Notice > Static { padding: 1 0; background: #1c222b; }"
+
+    def __init__(self, text: Text) -> None:
+        super().__init__()
+        self._text = text
+
+    def compose(self) -> ComposeResult:
+        yield Static(self._text)
 
 
 class Help(Dialog[None]):

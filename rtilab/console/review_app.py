@@ -6,33 +6,35 @@ from typing import ClassVar
 from rich.text import Text
 from textual.binding import Binding, BindingType
 
-from rtilab.console.base_app import SHARED_KEYS, BaseApp
-from rtilab.core.errors import RtilabError, explain
+from rtilab.console.editing_app import EditingApp
+from rtilab.console.keys import SHARED_KEYS
 from rtilab.core.text import printable
 from rtilab.segment.live import MapUpdate
-from rtilab.segment.options import Options, stored_options
 from rtilab.segment.result import Segmentation
-from rtilab.segment.review import Review
 from rtilab.stack.stack import Stack
+from rtilab.workbench.stored import StoredAnalysis, usual_results
 
 
-class ReviewApp(BaseApp):
+class ReviewApp(EditingApp):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("s", "save", "Save", tooltip="Write the full-resolution map and its tables"),
         *SHARED_KEYS,
     ]
 
     def __init__(self, stack: Stack, home: Path) -> None:
-        super().__init__(stored_options(stack.path) if stack.is_capture else Options())
-        self.stack, self._home = stack, home
+        self.stack, self._stored = stack, StoredAnalysis(stack, usual_results(stack, home), is_keeping=False)
+        super().__init__(self._stored.editor)
 
-    @property
-    def analysis(self) -> Review:
-        return self._review
+    def probe(self, x: int, y: int) -> None:
+        self._stored.start().probe(x, y)
+
+    def results_folder(self) -> Path:
+        return self._stored.out
 
     def on_mount(self) -> None:
-        self._review = Review(self.stack, self.options, self.post)
-        self.closing.callback(self._review.close)
+        self.views.turn_to(self.editor.frames.usual)
+        self._stored.start(self.post)
+        self.closing.callback(self._stored.close)
         stack = self.stack
         self.heading.update(Text.assemble((" rtilab ", "bold reverse"), " ", printable(str(stack.path))))
         self.details.border_title = "Stack"
@@ -50,10 +52,14 @@ class ReviewApp(BaseApp):
             self.bar.update(progress=count)
             self.say(f"{count}/{len(self.stack)} frames")
 
+    def action_workbench(self) -> None:
+        with self.trying():
+            self._stored.keep()
+            super().action_workbench()
+
     def action_save(self) -> None:
-        try:
-            out, saving = self._review.save(self._home)
-        except (RtilabError, OSError) as error:
-            self.tell(explain(error), is_error=True)
-        else:
-            saving.add_done_callback(lambda done: None if done.exception() else self.tell(f"Saved in {out}"))
+        with self.trying():
+            message = f"Saved in {self._stored.out}"
+            self._stored.save().add_done_callback(
+                lambda done: None if done.exception() else self.tell(message)
+            )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 
-from rtilab.segment.options import RESULTS, Options, store_options
+from rtilab.segment.options import Options
 from rtilab.segment.result import Segmentation
 from rtilab.segment.worker import AnalysisEvent, LiveSegmenter
 from rtilab.stack.lights import spread_order
@@ -30,15 +30,9 @@ class Review:
     def probe(self, x: int, y: int) -> None:
         self.live.probe(x, y)
 
-    def save(self, home: Path) -> tuple[Path, Future[Segmentation]]:
-        """Into a capture folder's own results, or else a folder under `home`."""
-        source = self.stack.path.resolve()
-        out = home / f"{(source if source.is_dir() else source.parent).name}-{RESULTS}"
-        if self.stack.is_capture:
-            store_options(self.stack.path, self.live.options)
-            out = self.stack.path / RESULTS
+    def save(self, out: Path) -> Future[Segmentation]:
         self._is_saving = True
-        return out, self.live.finish(self.stack, out)
+        return self.live.finish(self.stack, out)
 
     def close(self) -> None:
         self.live.close(wait=self._is_saving)
