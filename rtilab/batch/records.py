@@ -38,7 +38,7 @@ class Share(Document):
     colour: str
     area_mm2: float | None = None
     share_uncertainty: float | None = None
-    is_aside: bool = False
+    aside: bool = False
     appearance: str | None = None
     description: str | None = None
 

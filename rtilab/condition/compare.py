@@ -21,7 +21,7 @@ from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
 from rtilab.core.progress import track
 from rtilab.segment.api import read_and_segment
-from rtilab.segment.options import Options
+from rtilab.segment.options import AnalysisFile, Options
 from rtilab.segment.result import Segmentation
 from rtilab.shape.api import check_lights
 from rtilab.stack.lights import direction
@@ -42,6 +42,8 @@ _TELLING_LIGHTS = {"colour": direction(135, 45), "gloss": direction(135, 90), "r
 class CompareOptions(StackOptions, Options):
     """The classes, the region and the scale are those of the first visit."""
 
+    analysis: AnalysisFile = None
+
     def opened(self, visits: Visits) -> tuple[list[Stack], Options]:
         """The stacks, and the choices for the first one's classes."""
         given: list[PathLike | Stack]
@@ -50,10 +52,15 @@ class CompareOptions(StackOptions, Options):
             given = [*visits_in(Path(given[0]))]
         if len(given) < 2:
             raise RtilabError("a comparison takes two stacks or more, or a folder that holds them")
-        stacks = [open_stack(each, **self.reading()) for each in given]
-        for stack in stacks:
-            check_lights(stack)
-        return stacks, self.for_stack(stacks[0])
+        check_lights(first := open_stack(given[0], **self.reading()))
+        stacks = [first, *(open_other_visit(each, self) for each in given[1:])]
+        return stacks, self.for_stack(first, self.analysis)
+
+
+def open_other_visit(source: PathLike | Stack, options: StackOptions) -> Stack:
+    """Without the options that name frames or pixels of the first."""
+    check_lights(stack := open_stack(source, **options.reading() | {"skip": (), "white": None}))
+    return stack
 
 
 def compare_visits(visits: Visits, **options: Any) -> Comparison:

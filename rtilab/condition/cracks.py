@@ -160,7 +160,9 @@ def cracks_in(planes: Planes, inside: Array | None = None, options: CrackOptions
 def _slopes(planes: Planes, inside: Array) -> tuple[Array, Array]:
     """The normals with y down, and where they can be trusted."""
     illumination = with_distances(Illumination.of(planes.stack), planes)
-    normals, albedo, _ = solve_rows(planes.block, planes.table, planes.region, illumination, inside)
+    normals, albedo, _ = solve_rows(
+        planes.block, planes.table, planes.region, illumination, inside, gaps=planes.gaps
+    )
     normals[..., 1] *= -1
     step = factor_for_side(albedo.shape, 200)
     # The median passes over the darkness of a crack itself.

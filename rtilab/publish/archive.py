@@ -133,12 +133,13 @@ def _plain_parts(stack: Stack) -> list[tuple[str, Path | bytes]]:
     subject = yaml.safe_dump(
         {"format": 1, **subject_of(stack).model_dump()}, sort_keys=False, allow_unicode=True
     )
+    lights = format_lp([frame.name for frame in stack.frames], stack.lights.directions).encode()
     return [
         *((f"frames/{frame.name}", frame) for frame in stack.frames),
-        (LIGHT_LIST, format_lp([frame.name for frame in stack.frames], stack.lights.directions).encode()),
+        *([(LIGHT_LIST, lights)] if stack.lights.are_known else []),
         (f"frames/{OBJECT_FILE}", subject.encode()),
         ("stack.json", json.dumps(reading, indent=2).encode()),
-        *((f"extras/{path.name}", path) for path in stack.other_files),
+        *((f"extras/{path.name}", path) for path in (*stack.other_files, *stack.left_out)),
         *_files_in(folder_of(stack.path) / RESULTS, RESULTS),
     ]
 

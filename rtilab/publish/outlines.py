@@ -129,4 +129,11 @@ def trace_outlines(labels: PathLike | LabelMap, out: PathLike | None = None) -> 
     return outlines
 
 
-OUTLINES = Analysis(Document, trace_outlines, ("polygons",), "label maps", writes="FILE")
+OUTLINES = Analysis(
+    Document,
+    trace_outlines,
+    ("polygons",),
+    "label maps",
+    writes="FILE",
+    name_in_batch=lambda _: "outlines.geojson",
+)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from rtilab.condition.compare import compared
+from rtilab.condition.compare import compared, open_other_visit
 from rtilab.condition.cracks import cracks_in
 from rtilab.condition.findings import shrunk
 from rtilab.condition.visit import Visit
@@ -17,11 +17,11 @@ from rtilab.core.documents import Number, one_of, validated
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
 from rtilab.core.outputs import check_file
-from rtilab.learning.label_maps import Key, LabelMap
+from rtilab.learning.label_maps import LabelMap
 from rtilab.publish.figure import KIND, Figure, check_suffix
 from rtilab.relight.fitting import fit
 from rtilab.segment.api import read_and_segment
-from rtilab.segment.options import Options
+from rtilab.segment.options import AnalysisFile, Options, stored_files
 from rtilab.shape.api import check_lights
 from rtilab.shape.normals import as_colours
 from rtilab.stack.lights import direction, halfway
@@ -52,6 +52,7 @@ class FigureOptions(StackOptions, Options):
     azimuth: Annotated[Number, Flag("DEGREES", "Of the light (default 135).")] = 135
     elevation: Annotated[Number, Field(gt=0, le=90), Flag("DEGREES", "Of the light (default 45).")] = 45
     compare: OtherVisit = None
+    analysis: AnalysisFile = None
     title: Annotated[str | None, Flag("TEXT", "By default, the object's name.", is_for_one_item=True)] = None
     size: Annotated[
         int, Field(ge=64, le=8192), Flag("PIXELS", "The picture's longest side (default 3000).")
@@ -77,7 +78,7 @@ def draw_figure(stack: PathLike | Stack, out: PathLike | None = None, **options:
     if (given.view == "changes") != (given.compare is not None):
         raise RtilabError("`compare` names the other visit, and goes with the `view` of changes")
     check_lights(stack := open_stack(stack, **given.reading()))
-    choices = given.for_stack(stack)
+    choices = given.for_stack(stack, given.analysis)
     if out is not None:
         check_suffix(Path(out))
         check_file(out, KIND, [*stack.files, *input_files(choices)])
@@ -104,13 +105,8 @@ def _read(
         classes, planes = read_and_segment(stack, choices, factor)
         planes.release_full_size()
         if given.compare is None:
-            return (
-                planes,
-                LabelMap(classes.labels, [Key(c.label, c.name, c.display_colour) for c in classes.classes]),
-                classes.notes,
-            )
-        check_lights(other := open_stack(given.compare, **given.reading()))
-        changes = compared([stack, other], choices, classes)
+            return planes, classes.label_map(), classes.notes
+        changes = compared([planes.stack, open_other_visit(given.compare, given)], choices, classes)
         return planes, changes.label_map(), changes.notes
     planes = Planes.read(
         stack, choices.region(stack.info), Layers(grey=given.view == "cracks", display=factor)
@@ -132,5 +128,10 @@ def _image(planes: Planes, given: FigureOptions) -> Array:
 
 
 FIGURE = Analysis(
-    FigureOptions, draw_figure, ("scale_bar",), writes="FILE", name_in_batch=lambda _: "figure.png"
+    FigureOptions,
+    draw_figure,
+    ("scale_bar",),
+    writes="FILE",
+    name_in_batch=lambda _: "figure.png",
+    also_reads=stored_files,
 )

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from rtilab.condition.compare import compared
+from rtilab.condition.compare import compared, open_other_visit
 from rtilab.condition.cracks import cracks_in
 from rtilab.core.analysis import Flag, Result, input_files
 from rtilab.core.arrays import Array
@@ -22,7 +22,6 @@ from rtilab.segment.options import AnalysisFile, Options
 from rtilab.segment.result import Segmentation
 from rtilab.shape.api import check_lights
 from rtilab.stack.manifest import Subject
-from rtilab.stack.opening import open_stack
 from rtilab.stack.options import StackOptions
 from rtilab.stack.pictures import factor_for_side
 from rtilab.stack.planes import Layers, Planes
@@ -87,10 +86,9 @@ def report_stack(stack: PathLike | Stack, out: PathLike, **options: Any) -> Repo
     stack, record = opened_with_record(
         stack, Subject(name=given.name or "", notes=given.notes or ""), given.reading()
     )
-    others = [] if given.compare is None else [open_stack(given.compare, **given.reading())]
+    others = [] if given.compare is None else [open_other_visit(given.compare, given)]
     choices = given.for_stack(stack, given.analysis)
-    for each in (stack, *others):
-        check_lights(each)
+    check_lights(stack)
     factor = factor_for_side(choices.region(stack.info)[2:], given.size)
     check_file(out, KIND, [*stack.files, *input_files(choices)])
     if choices.method == "materials":

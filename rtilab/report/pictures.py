@@ -119,7 +119,7 @@ def make_pictures(planes: Planes, result: Segmentation, overlays: Mapping[str, L
     visit, region = Visit.of(planes), planes.region
     (viewer, image), factor = viewer_data(visit, overlays), visit.factor
     labels, anomaly = result.labelling.labels[::factor, ::factor], result.labelling.anomaly
-    keys, places = [Key(c.label, c.name, c.display_colour) for c in result.classes], number_places(labels)
+    keys, places = result.label_map().keys, number_places(labels)
     viewer |= {
         "labels": png_source(labels),
         # The highest score in each box, so that shrinking loses no small spot.

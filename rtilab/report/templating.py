@@ -1,5 +1,6 @@
 """Fill the page's template. Everything that goes in is escaped."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -69,8 +70,10 @@ def _analysis(result: Segmentation) -> dict[str, str]:
         "frames": f"{len(stack)} of {stack.info.layout}",
         "tone curve": stack.info.encoding.name,
         "corrections": ", ".join(stack.corrections),
-        "light directions": stack.lights.source.replace(str(stack.path.parent), "…"),
+        "light directions": stack.lights.source.replace(f"{stack.path.parent}{os.sep}", ""),
         "scale": f"{stack.scale_mm:.4g} mm per pixel" if stack.scale_mm else "not known",
-        **{key: as_text(value) for key, value in options.items() if key not in ("format", "names")},
+        **{
+            key: as_text(value) for key, value in options.items() if key not in ("format", "names", "anchors")
+        },
     }
     return {key: value for key, value in table.items() if value}

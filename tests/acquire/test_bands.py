@@ -51,5 +51,3 @@ def test_the_final_map_is_of_the_merged_frames(tmp_path):
     assert [each.row()["gloss"] for each in result.classes] == [
         each.row()["gloss"] for each in offline.classes
     ]
-
-

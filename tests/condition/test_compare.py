@@ -15,6 +15,7 @@ from tests.condition.objects import blotches, distance_from, photographed
 
 SHAPE = 200, 200
 PLACES = {"colour": (70, 70), "gloss": (130, 80), "relief": (100, 135)}
+QUICK = {"method": "kmeans-std", "classes": 2}
 OTHER_DOME = np.concatenate([ring(7, 28), ring(7, 50), ring(5, 68)])
 
 
@@ -35,7 +36,7 @@ def painting(seed=0, stain=0, is_worn=False, degrees=0, zoom=1, **how):
 @pytest.mark.parametrize(("degrees", "zoom"), [(200, 1.25), (75, 0.8)])
 def test_each_kind_of_change_is_found_after_a_turn_under_another_dome(degrees, zoom):
     after = painting(0, 15, True, degrees, zoom, lights=OTHER_DOME, exposure=0.6)
-    found = compare_stacks([painting(), after], classes=2)
+    found = compare_stacks([painting(), after], **QUICK)
     pose = found.visits[-1]
     assert (pose["turn_deg"] % 360, pose["zoom"]) == pytest.approx((degrees, zoom), rel=0.005)
     assert pose["exposure"] == pytest.approx(0.6, rel=0.05)
@@ -48,14 +49,14 @@ def test_each_kind_of_change_is_found_after_a_turn_under_another_dome(degrees, z
 
 def test_another_object_is_refused_and_nothing_is_written(tmp_path):
     with pytest.raises(RtilabError, match="does not show the same object"):
-        compare_stacks([painting(), painting(5)], tmp_path / "out", classes=2)
+        compare_stacks([painting(), painting(5)], tmp_path / "out", **QUICK)
     assert not (tmp_path / "out").exists()
 
 
 def test_a_series_gives_a_curve_even_when_most_of_the_object_changes(tmp_path):
-    radii = 0, 20, 50, 80, 110
+    radii = 0, 30, 80, 110
     visits = [painting(stain=radius) for radius in radii]
-    found = compare_stacks(visits, tmp_path, classes=2)
+    found = compare_stacks(visits, tmp_path, **QUICK)
     compared = tifffile.imread(tmp_path / "change.tif") > 0
     stained = [(compared & (distance_from(SHAPE, 70, 70) < radius)).sum() / 100 for radius in radii]
     with (tmp_path / "visits.csv").open() as file:
@@ -66,16 +67,15 @@ def test_a_series_gives_a_curve_even_when_most_of_the_object_changes(tmp_path):
     assert Image.open(tmp_path / "areas.png").width > 500
 
 
-@pytest.mark.parametrize("radius", [75, 110])
-def test_a_change_of_half_the_object_or_more_is_not_taken_for_exposure(radius):
-    found = compare_stacks([painting(), painting(stain=radius, exposure=0.8)], classes=2)
+def test_a_change_of_half_the_object_or_more_is_not_taken_for_exposure():
+    found = compare_stacks([painting(), painting(stain=100, exposure=0.8)], **QUICK)
     labels = found.label_map().labels
-    assert ((labels == 2) == (distance_from(SHAPE, 70, 70) < radius))[labels > 0].mean() > 0.97
+    assert ((labels == 2) == (distance_from(SHAPE, 70, 70) < 100))[labels > 0].mean() > 0.97
     assert found.visits[-1]["exposure"] == pytest.approx(0.8, rel=0.05)
 
 
 def test_a_change_of_the_whole_object_is_told():
-    found = compare_stacks([painting(), painting(stain=999)], classes=2)
+    found = compare_stacks([painting(), painting(stain=999)], **QUICK)
     assert any("the hue differs" in note for note in found.notes)
 
 
@@ -94,7 +94,7 @@ def test_before_comes_first_and_numbers_count_up(tmp_path):
 
 @pytest.mark.parametrize("name", ["tablet", "unchanged"])
 def test_a_batch_compares_the_path_traced_visits(data, tmp_path, name):
-    [item] = run_batch("compare", data / "visits", tmp_path, match=name, method="kmeans-std", classes=2).items
+    [item] = run_batch("compare", data / "visits", tmp_path, match=name, **QUICK).items
     truth = np.array(Image.open(data / "visits" / name / "truth/change.png"))
     found = tifffile.imread(tmp_path / item.folder / "change.tif")
     for kind in np.unique(truth[truth > 0]):

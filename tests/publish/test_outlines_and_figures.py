@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis.extra.numpy import arrays
 from matplotlib.path import Path as Polygon
 from PIL import Image
+from pypdf import PdfReader
 
 from rtilab import Figure, LabelMap, RtilabError, trace_outlines
 from rtilab.learning.label_maps import Key
@@ -78,7 +79,8 @@ def test_a_figure_has_a_legend_and_a_true_scale_bar(labels, tmp_path):
     }
     start, _, end, _ = map(float, re.findall(r"[\d.]+", drawing.find(".//*[@id='scale-bar']/*").get("d")))
     assert end - start == pytest.approx(6.5 * 72 / 5)
-    assert (tmp_path / "f.pdf").read_bytes().startswith(b"%PDF")
+    [page] = PdfReader(tmp_path / "f.pdf").pages
+    assert "2 mm" in page.extract_text() and page.images[0].image.size == (100, 60)
     assert (np.array(Image.open(tmp_path / "f.png").convert("RGB")) == [0x00, 0x72, 0xB2]).all(axis=2).any()
     Image.new("L", (4, 4)).save(tmp_path / "f.png")
     with pytest.raises(RtilabError, match="no figure that rtilab wrote"):
