@@ -19,6 +19,8 @@ PALEST, MOST_BRIGHTENING = 0.35, 6
 SHADOW_COSINE = 0.25
 # Gloss can be told from paint only if the lights meet the surface both near and far from the mirror angle.
 NEAREST_HALF_ANGLE, LEAST_HALF_ANGLE_SPAN = 20, 12
+# Further out, light that has bounced and the sheen at grazing angles outweigh any highlight.
+FURTHEST_HALF_ANGLE = 41
 # Each word holds below its number.
 GLOSS_WORDS = {"matte": 0.15, "satin": 0.35, "semi-gloss": 0.6, "glossy": np.inf}
 GREY_WORDS = {"black": 0.15, "dark grey": 0.4, "grey": 0.65, "light grey": 0.9, "white": np.inf}
@@ -59,7 +61,7 @@ def _lobe(alpha: Array, half_angles: Array) -> Array:
 
 
 def _fit_lobe(signals: Array, directions: Array) -> tuple[float | None, float | None]:
-    """The least gloss that explains the mean light at each pair of angles, to the lamp and to the mirror.
+    """The least gloss that explains the median light at each pair of angles, to the lamp and to the mirror.
 
     The matte part may be any power of the cosine, so that a wrong tone curve is not taken for gloss.
     """
@@ -67,16 +69,15 @@ def _fit_lobe(signals: Array, directions: Array) -> tuple[float | None, float | 
 
     normals = solve(signals, directions).normals
     facing, mirrored = directions @ normals.T, halfway(directions) @ normals.T
-    is_lit = facing > SHADOW_COSINE
+    is_lit = (facing > SHADOW_COSINE) & (mirrored > np.cos(np.radians(FURTHEST_HALF_ANGLE)))
     half_angles, facing = np.degrees(np.arccos(mirrored[is_lit].clip(-1, 1))), facing[is_lit]
-    # Each pixel counts by its own usual light, so that paler pixels of a class do not pass for highlights.
-    light = (signals / signals.mean(axis=0).clip(1e-6))[is_lit]
+    light = signals[is_lit]
     cells = (half_angles / 2).astype(int) * 10 + (np.arccos(facing.clip(0, 1)) / 0.2).astype(int)
     seen = np.flatnonzero((sizes := np.bincount(cells, minlength=1)) >= 20)
     if not len(seen):
         return None, None
     levels, cosines, angles = np.array(
-        [[each[cells == cell].mean() for cell in seen] for each in (light, facing, half_angles)]
+        [[np.median(each[cells == cell]) for cell in seen] for each in (light, facing, half_angles)]
     )
     if (
         angles.min() > NEAREST_HALF_ANGLE

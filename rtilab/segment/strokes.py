@@ -89,11 +89,12 @@ def _on_a_ground(source: Path | ArrayImage, values: Array) -> Array:
         seen[counts.argmax()],
         colours[sparse].reshape(-1, colours.shape[2])[first[counts.argmax()]],
     )
-    marks = np.pad(codes[sparse] != commonest, 1).view(np.uint8)
+    is_marked = abs(colours[sparse].astype(int) - ground).max(axis=2) > RINGING * is_lossy
+    marks = np.pad(is_marked, 1).view(np.uint8)
     are_strokes = 2 * cv2.distanceTransform(marks, cv2.DIST_L2, 3).max() < BROADEST_STROKE * min(marks.shape)
     is_paper = commonest == 0 or (ground.min() == 255 and (are_strokes or seen[0] > 0))
     is_ours = f"#{int(commonest):06x}" in PALETTE[:MAX_CLASSES]
-    if counts.max() < GROUND_SHARE * counts.sum() or is_ours or not (is_paper or are_strokes):
+    if 1 - is_marked.mean() < GROUND_SHARE or is_ours or not (is_paper or are_strokes):
         if len(seen) > MAX_CLASSES + 1 or is_lossy:
             raise RtilabError(f"{source} has no plain ground: is it painted over a picture? Please {_REMEDY}")
         return _numbered(source, codes)
@@ -145,5 +146,7 @@ def _clustered(source: object, offsets: Array, ground: Array) -> Array:
     greys = sum(np.ptp(paint) < RINGING for paint in paints)
     if len(paints) > MAX_CLASSES or is_left.sum() > 0.05 * len(offsets) + 4 or greys > 3:
         raise RtilabError(f"{source} has shades that could be one paint or several; {_REMEDY}")
-    order = np.lexsort((np.array(paints).reshape(len(paints), len(ground)).T[::-1] + 24) // 48)
+    # Soft strokes blur a paint's levels, so levels that are nearly equal rank alike.
+    levels = np.array(paints).reshape(len(paints), len(ground))
+    order = np.lexsort((levels[:, None] > levels + RINGING).sum(axis=1).T[::-1])
     return np.asarray(np.append(0, np.argsort(order) + 1)[owners])

@@ -69,7 +69,7 @@ def rescaled(stack, gain):
     return Stack.from_arrays(frames.clip(0, 65535).astype("u2"), stack.lights.directions)
 
 
-@pytest.mark.parametrize(("scene", "gain"), [("coin", 0.5), ("varnish", 0.79), ("two-black-flat", 1.26)])
+@pytest.mark.parametrize(("scene", "gain"), [("coin", 0.5), ("varnish", 0.79), ("rust", 1.26)])
 def test_a_model_holds_at_another_exposure(data, tmp_path, scene, gain):
     stack = open_stack(data / "scenes" / scene)
     taught = segment_stack(stack, save_model=tmp_path / "m.model")
@@ -77,6 +77,13 @@ def test_a_model_holds_at_another_exposure(data, tmp_path, scene, gain):
         np.mean(segment_stack(rescaled(stack, gain), model=tmp_path / "m.model").labels == taught.labels)
         > 0.97
     )
+
+
+def test_clipping_that_hides_a_difference_gives_unknown_and_never_the_wrong_class(data, tmp_path):
+    stack = open_stack(data / "scenes/two-black-flat")
+    taught = segment_stack(stack, save_model=tmp_path / "m.model").labels
+    labels = segment_stack(rescaled(stack, 1.26), model=tmp_path / "m.model").labels
+    assert np.mean(labels == taught) > 0.45 and np.mean((labels != taught) & (labels < 3)) < 0.03
 
 
 def test_a_model_learns_from_two_objects_and_holds_under_a_hand_held_lamp(first, tmp_path):

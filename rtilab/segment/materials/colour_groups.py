@@ -100,7 +100,7 @@ class ColourGroups:
             self.units[self.units == other] = units[0]
 
     def splits(self) -> list[Split]:
-        """Strongest first. Relief alone makes a metal dark or bright, so a split needs a change of tint too."""
+        """Strongest first. Relief alone makes a metal dark or bright, so a split needs a change of tint."""
         sums, splits = self._colour.copy(), []
         for split in splits_of(copy.deepcopy(self)):
             means = np.array(

@@ -26,6 +26,8 @@ from rtilab.segment.options import MAX_CLASSES
 
 # What is smaller than this share of the picture is no class, and shows as an anomaly.
 SMALLEST_SHARE = 0.004
+# A finish that covers less is a groove or a crack, unless more classes are asked for.
+SMALLEST_FINISH = 0.01
 # A colour's inside must be this large to show a border.
 SMALLEST_HOST = 0.03
 SURROUNDED = 0.7
@@ -133,7 +135,8 @@ def finish_tree(borders: Borders, whole: int) -> Tree:
             sides = [np.append(side, False)[borders.units] for side in (split.one, split.other)]
             smaller, larger = sorted(sides, key=np.count_nonzero)
             around = cv2.dilate(smaller.view(np.uint8), np.ones((3, 3))) > smaller
-            if smaller.sum() < SMALLEST_HOST * whole and larger[around].mean() < SURROUNDED:
+            least = SMALLEST_HOST if larger[around].mean() < SURROUNDED else SMALLEST_FINISH
+            if smaller.sum() < least * whole:
                 splits[index] = replace(split, strength=0)
     return Tree(borders.units, sorted(splits, key=lambda split: -split.strength), False)
 
