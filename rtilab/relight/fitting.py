@@ -1,6 +1,7 @@
 """Fit a relightable image to frames. Every basis is a linear map from a pixel's frames to its planes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -28,6 +29,7 @@ _STATISTICS_PIXELS = 20_000
 _PRIOR_WEIGHT = 0.02
 # Pixels between the sampled ones may go further than any of them.
 _RANGE_MARGIN = 0.1
+_RARE_SHARE, _RARE_WEIGHT = 0.002, 0.004
 _YCC_TO_RGB = np.array([[1, 0, 1.402], [1, -0.344136, -0.714136], [1, 1.772, 0]])
 _CHROMA_SPAN = 0.3
 
@@ -56,22 +58,57 @@ def _lattice(frames: FrameStore) -> Array:
     return np.stack(thread_map(lambda index: frames.view(index, every, every).reshape(-1, 3).copy(), indices))
 
 
+def _rare_colours(frames: FrameStore, common: Array) -> Array:
+    """N × S × 3: a pixel of each colour that lies far from nearly all of the N × P × 3 `common` ones.
+
+    Every pixel is looked at, in a few frames, as a speck of pigment may fall between those of any lattice.
+    """
+    import cv2
+
+    order = np.argsort(common.mean((1, 2)), kind="stable")
+    chosen = order[(len(order) * np.array([0.4, 0.6, 0.8])).astype(int)].tolist()
+
+    def cells(three: Sequence[Array]) -> Array:
+        """Red and blue against green, in steps of 4. The median of three frames leaves glints out."""
+        a, b, c = three
+        colours = cv2.cvtColor(
+            np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c)), cv2.COLOR_RGB2YCrCb
+        )
+        return np.asarray((colours[..., 1] >> 2).astype(np.uint16) << 6 | colours[..., 2] >> 2)
+
+    counts = np.bincount(cells(common[chosen, None]).ravel(), minlength=4096).reshape(64, 64)
+    is_common = counts > _RARE_SHARE * common.shape[1]
+    is_rare = cv2.dilate(is_common.view(np.uint8), np.ones((5, 5), np.uint8)).ravel() == 0
+
+    def search(rows: slice) -> Array:
+        found = cells([frames.view(frames.indices[index], rows) for index in chosen]).ravel()
+        places = np.flatnonzero(is_rare.take(found))
+        kinds, first = np.unique(found[places], return_index=True)
+        return np.stack([kinds, places[first] + rows.start * frames.shape[1]])
+
+    kinds, places = np.hstack(thread_map(search, row_bands(*frames.shape[:2], 1 << 19)))
+    at = np.divmod(places[np.unique(kinds, return_index=True)[1]], frames.shape[1])
+    return np.stack([frames.view(index)[at] for index in frames.indices])
+
+
 def fit(planes: Planes, basis: Basis = "bilinear") -> Relightable:
     """The image's own planes are computed from the display layer when they are asked for."""
     lamps, nodes, frames = planes.lights.directions, grid_directions(GRID_SIDE), planes.display
     sample, (height, width, _) = _lattice(frames), frames.shape
     few = sample[:, :: 1 + sample.shape[1] // _STATISTICS_PIXELS]
     table = ranges = None
+    rare = _rare_colours(frames, few)
+    sample = np.concatenate([sample, rare], axis=1)
     # One BLAS thread: its sums then come out the same on any number of cores.
     with serial_blas:
         at_nodes = frame_weights(lamps, few.reshape(len(few), -1), nodes)
         if basis == "bilinear":
-            table, ranges, weights, offsets = _principal_planes(lamps, nodes, at_nodes, few)
+            table, ranges, weights, offsets = _principal_planes(lamps, nodes, at_nodes, few, rare)
         else:
             weights = _term_weights(basis, lamps, nodes, at_nodes)
             offsets = np.zeros(len(weights))
         low, high = _extremes(sample, weights)
-    margin = _RANGE_MARGIN * (high - low) * (sample.shape[1] < width * height)
+    margin = _RANGE_MARGIN * (high - low) * (sample.shape[1] - rare.shape[1] < width * height)
     low, high = low + offsets - margin, high + offsets + margin
     repeats = 1 if basis == "bilinear" else 3
     if basis == "bilinear":
@@ -133,7 +170,7 @@ def _extremes(sample: Array, weights: Array) -> tuple[Array, Array]:
 
 
 def _principal_planes(
-    lamps: Array, nodes: Array, at_nodes: Array, sample: Array
+    lamps: Array, nodes: Array, at_nodes: Array, sample: Array, rare: Array
 ) -> tuple[Array, Array, Array, Array]:
     """The principal components of the pixels' colours over the grid: table, ranges, weights and offsets."""
     # Nodes count by the solid angle they stand for, and little where no lamp was near.
@@ -144,6 +181,11 @@ def _principal_planes(
     centre = values.mean(1, dtype=float)
     values -= centre[:, None].astype(np.float32)
     covariance = (values @ values.T).astype(float) / values.shape[1] + 1e-3 * np.eye(len(values))
+    if rare.size:
+        # Components keep what is common, so a few pixels of another colour must count for more than they are.
+        unusual = _by_pixel(rare) - centre[:, None].astype(np.float32)
+        covariance += _RARE_WEIGHT * (unusual @ unusual.T) / unusual.shape[1]
+        values = np.hstack([values, unusual])
     reduce = np.kron(np.linalg.qr(root * at_nodes, mode="r"), np.eye(3))
     layers = min(MOST_LAYERS, len(reduce) // 3)
     variances, vectors = np.linalg.eigh(reduce @ covariance @ reduce.T)

@@ -112,5 +112,19 @@ class Relief:
                 f"they are turned {way} by about {abs(turn):.0f}° (or that and 180°), as when the camera was "
                 "turned or the list starts at another light"
             )
-        misplaced = np.flatnonzero(self._misses(directions) > MISPLACED).tolist()
-        return Misfit("", tuple(misplaced) if misplaced and count >= 16 and self._shows_directions else ())
+        return Misfit("", tuple(self.misplaced(directions)))
+
+    def misplaced(self, directions: Array) -> list[int]:
+        """The frames that were plainly lit from elsewhere."""
+        if not self.is_seen or len(directions) < 2 * FEWEST_TO_PAIR:
+            return []
+        frames = np.flatnonzero(self._misses(directions) > MISPLACED).tolist()
+        return frames if frames and self._shows_directions else []
+
+    def expected(self, directions: Array, is_sure: Array) -> Array | None:
+        """Roughly, every frame's light, from the sure ones that look like it. None if they cannot tell."""
+        if not self.is_seen or is_sure.sum() < FEWEST_TO_PAIR or not self._shows_directions:
+            return None
+        alike = self._likeness[:, is_sure] + 1
+        guesses = alike @ np.linalg.solve(alike[is_sure] + 0.15 * np.eye(is_sure.sum()), directions[is_sure])
+        return np.asarray(guesses / np.linalg.norm(guesses, axis=1, keepdims=True))

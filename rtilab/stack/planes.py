@@ -19,6 +19,7 @@ from rtilab.stack.frame_store import ALL, FrameStore, memory_budget
 from rtilab.stack.glimpse import Glimpses
 from rtilab.stack.images import ImageInfo
 from rtilab.stack.light_colours import LightColours
+from rtilab.stack.light_fit import Relief
 from rtilab.stack.lights import Lights
 from rtilab.stack.pixels import as_rgb, load_kernels, look_up, scaled_light, shrink, to_grey, to_grey_and_add
 from rtilab.stack.reading import read_frames
@@ -93,7 +94,7 @@ class Planes:
         grid = np.meshgrid((steps * info.height).astype(int), (steps * info.width).astype(int), indexing="ij")
         self._grid, self._grid_values = [axis.ravel() for axis in grid], dict[int, Array]()
         self._missing: dict[int, Array] = {}
-        self._glimpses, self._is_glimpsed = Glimpses(info, len(lights)), True
+        self._glimpses = Glimpses(info, len(lights))
         self.light_colours = LightColours(info) if layers.light_colour and info.is_colour else None
 
     @classmethod
@@ -111,7 +112,6 @@ class Planes:
         def read(version: Stack) -> Glimpses:
             if version is not stack or not held:
                 held[:] = [planes := Planes(version.info, version.lights, self._stored_region, layers)]
-                planes._is_glimpsed = not version.is_checked
                 is_grey = not (layers.mean_colour or layers.light_colour or layers.display)
                 read_frames(version, planes.add, prepare, grey=is_grey)
             return held[0]._glimpses.keep(sorted(held[0]._glimpses))
@@ -153,8 +153,7 @@ class Planes:
         """Take a whole frame, once for each index. Returns whether its very array is now held."""
         values, region, is_held = frame.values, self._stored_region, False
         sample = values[*self._grid]
-        if self._is_glimpsed:
-            self._glimpses.take(index, frame)
+        self._glimpses.take(index, frame)
         if self.light_colours:
             self.light_colours.add(index, values)
         if values.shape[:2] != self._store.shape:
@@ -172,6 +171,10 @@ class Planes:
             is_held |= self._store.put(index, values) and values is frame.values
         self._grid_values[index] = sample if sample.ndim == 1 else to_grey(sample[None])[0]
         return is_held
+
+    def relief(self) -> Relief:
+        """What the frames themselves say of their lights."""
+        return Relief(self._glimpses)
 
     def grid(self) -> tuple[Array, Array, Array]:
         """N × P uncalibrated linear values on a sparse grid over the frame, with its rows and columns."""

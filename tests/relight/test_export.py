@@ -188,3 +188,9 @@ def test_command_line_and_a_failed_second_export(cli, tmp_path):
     assert cli("export", stack, "-o", out)[0] == 1 and out.read_bytes() == before
     assert cli("relight", out, "--light=-1,0,1", "-o", tmp_path / "lit.png")[0] == 0
     assert error(np.array(Image.open(tmp_path / "lit.png")), hills(ring(6)[3], width=20)) < 3
+
+
+def test_a_rare_pigment_keeps_its_colour(data, tmp_path):
+    export_stack(data / "faults/rare-pigment", tmp_path / "web")
+    speck = open_relightable(tmp_path / "web").render([0.397, 0.145, 0.906])[302:308, 402:408]
+    assert speck.mean((0, 1)) == pytest.approx([172, 66, 70], abs=6)

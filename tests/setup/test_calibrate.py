@@ -178,3 +178,29 @@ def test_two_small_spheres_in_a_wide_view_give_the_rings_of_the_dome(data, tmp_p
     assert min(row["confidence"] for row in result.rows) > 0.5
     assert [len(each) for each in rings(result.lights.directions, 4)] == [14, 12, 10, 5]
     assert angles(result.lights.directions)[1].min() > 5
+
+
+def test_a_folder_with_a_sphere_needs_no_list_and_one_without_says_so(hand_held, cli):
+    assert degrees_between(open_stack(hand_held).lights.directions, dome(4)).max() < 1.5
+    assert not list(hand_held.glob("*.lp"))
+    rendered_stack(bare := hand_held / "bare", "rust", dome(2), (64, 48))
+    (bare / "lights.lp").unlink()
+    assert "shows no mirror sphere" in cli("normals", bare, "-o", bare / "out")[2]
+
+
+def test_a_second_run_corrects_its_own_list_and_a_wrong_circle_lowers_the_confidence(hand_held):
+    [sphere] = calibrate(hand_held).spheres
+    calibrate(hand_held, highlights=[f"002.tif,{sphere.x},{sphere.y}"])
+    assert open_stack(hand_held).lights.directions[2] == pytest.approx([0, 0, 1], abs=0.02)
+    wrong = calibrate(hand_held, circles=[(sphere.x + 5, sphere.y, 1.3 * sphere.radius)])
+    assert max(row["confidence"] for row in wrong.rows) < 0.5 and "circle may be wrong" in wrong.notes[0]
+
+
+@pytest.mark.parametrize("name", ["chrome-on-black", "harvard-pig1"])
+def test_real_spheres_with_faint_rims(data, tmp_path, name):
+    calibrate(data / "spheres" / name, tmp_path)
+    found, truth = (
+        {row[0]: np.array(row[1:], float) for row in map(str.split, path.read_text().splitlines()[1:])}
+        for path in (tmp_path / "lights.lp", data / "spheres" / name / "truth/lights.txt")
+    )
+    assert np.mean([degrees_between(found[frame], light) for frame, light in truth.items()]) < 1.6

@@ -287,6 +287,12 @@ def _result(
     stack: Stack, measured: Measurement, labels: list[int], has_directions: bool
 ) -> CalibrationResult:
     lights, confidence, notes = measured.lights, measured.confidence, list(measured.notes)
+    if confidence is not None:
+        confidence = confidence * measured.rim
+    if measured.rim < TRUSTED:
+        notes.append(
+            "little of the sphere's outline shows, so its circle may be wrong: see check.png, and give `circles`"
+        )
     azimuth, elevation = angles(lights.directions)
     moved = degrees_between(lights.directions, stack.lights.directions)
     columns = {

@@ -11,7 +11,6 @@ from rtilab.acquire.setup.card import measure_card
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.stack.colour import chart_correction, white_balance
-from rtilab.stack.light_list import LOWEST_Z
 from rtilab.stack.lights import Lights
 from rtilab.stack.pictures import factor_for_side
 from rtilab.stack.planes import Planes
@@ -46,7 +45,7 @@ class Targets:
 class Measurement:
     lights: Lights
     confidence: Array | None
-    """For each direction, 0 to 1; None if no sphere was used."""
+    """In each highlight, 0 to 1; None if no sphere was used."""
     views: Sequence[SphereView]
     scale_mm: float | None
     focal_px: float | None
@@ -56,6 +55,11 @@ class Measurement:
     colour: Array | None
     """The white balance or colour correction."""
     notes: tuple[str, ...]
+
+    @property
+    def rim(self) -> float:
+        """0 to 1: how sure the circles are. Every direction depends on them."""
+        return 1 - float(np.prod([1 - view.rim for view in self.views])) if self.views else 1
 
     @property
     def is_trusted(self) -> Array:
@@ -110,8 +114,8 @@ def measure(stack: Stack, targets: Targets) -> Measurement:
             # The sphere's centre is one radius nearer to the camera than the table is.
             scale_mm = targets.sphere_mm / (2 * radius) * (1 + radius / (focal or math.inf))
         dome = targets.dome_radius_mm / scale_mm if targets.dome_radius_mm and scale_mm else None
-        directions, confidence = light_directions(views, (width, height), focal, dome)
-        confidence[directions[:, 2] < LOWEST_Z] = 0
+        directions, confidence = light_directions(views, (width, height), focal, dome, planes.relief())
+        confidence[list(targets.highlights)] = 1
         if lights.are_known:
             directions = np.where(confidence[:, None] >= TRUSTED, directions, lights.directions)
         lights = Lights(directions, "mirror sphere")

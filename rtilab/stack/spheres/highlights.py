@@ -9,6 +9,7 @@ from rtilab.core.arrays import Array
 from rtilab.stack.planes import Planes
 from rtilab.stack.spheres.finding import spots_in
 from rtilab.stack.spheres.outline import FARTHEST_HIGHLIGHT, Sphere, outlines, whole_boxes
+from rtilab.stack.spheres.rim import CLEAR, Edges
 
 # A sphere larger than this is shrunk; a pixel is then still under half a degree of light direction.
 WORKING_RADIUS = 300
@@ -36,23 +37,39 @@ class SphereView:
     corner: complex
     factor: int
     """The picture starts at `corner` and is shrunk by `factor`."""
+    rim: float = 1.0
+    """0 to 1: how plainly the circle is the sphere's outline."""
 
     def in_picture(self, points: Array | complex) -> Array:
         return np.asarray((points - self.corner - (self.factor - 1) / 2 * (1 + 1j)) / self.factor)
 
 
 def view_sphere(planes: Planes, rough: Sphere, *, refine: bool) -> SphereView:
-    rows, columns = rough.window(planes.shape, 1.5)
+    rows, columns = rough.window(planes.shape, 2 if refine else 1.5)
     factor = 1 + int(rough.radius) // WORKING_RADIUS
     signals, corner = planes.raster(factor, rows, columns).signals, complex(columns.start, rows.start)
     shift = (factor - 1) / 2 * (1 + 1j)
     centre = (rough.centre - corner - shift) / factor
     local = Sphere(centre.real, centre.imag, rough.radius / factor)
     usual = np.median(signals[:: 1 + len(signals) // 64], axis=0)
+    edges = Edges(usual, local.radius)
     if refine:
         local = _true_outline(signals, usual, local)
-    # What shows in most frames is dust, or the reflection of the dome.
-    moving = signals - usual if len(signals) > 2 else signals
+        rival = edges.best_rim(spots_in(signals, local._replace(radius=0.85 * local.radius)).points)
+        if rival and edges.support(rival) > min(
+            max(CLEAR, 1.5 * (own := edges.support(local))), 0.25 + 2 * own
+        ):
+            local = _fit_outline(usual, rival, slack=OUTLINE_SLACK / 2)
+    rim = min(edges.support(local) / CLEAR, 1)
+    # The wider window was only for the search.
+    rows, columns = local.window(usual.shape, 1.3)
+    signals, usual = signals[:, rows, columns], usual[rows, columns]
+    local = local.enlarged(1, -columns.start, -rows.start)
+    corner += factor * complex(columns.start, rows.start)
+    # What shows in many frames is dust, or the reflection of the dome or of the object.
+    some = signals[:: 1 + len(signals) // 64]
+    often = np.partition(some, rank := len(some) * 4 // 5, axis=0)[rank] if len(some) >= 12 else usual
+    moving = signals - often if len(signals) > 2 else signals
     ys, xs = np.indices(usual.shape)
     # Towards its rim a sphere mirrors the lit table, which can outshine the lamp.
     reach = abs(xs + 1j * ys - local.centre) / local.radius
@@ -64,8 +81,8 @@ def view_sphere(planes: Planes, rough: Sphere, *, refine: bool) -> SphereView:
     picture = (
         0.5 * usual / max(np.percentile(usual, 99), 1e-6) + 0.5 * (moving / peaks[:, None, None]).max(0) ** 2
     )
-    sphere = local.enlarged(factor, columns.start, rows.start)
-    return SphereView(sphere, points * factor + corner + shift, confidence, picture, corner, factor)
+    sphere = local.enlarged(factor, corner.real, corner.imag)
+    return SphereView(sphere, points * factor + corner + shift, confidence, picture, corner, factor, rim)
 
 
 def _true_outline(signals: Array, usual: Array, rough: Sphere) -> Sphere:
@@ -88,16 +105,16 @@ def _true_outline(signals: Array, usual: Array, rough: Sphere) -> Sphere:
     return _fit_outline(ndimage.grey_opening(usual, (int(line) | 1,) * 2), outer.enlarged(factor))
 
 
-def _profiles(image: Array, sphere: Sphere) -> tuple[Array, Array]:
+def _profiles(image: Array, sphere: Sphere, slack: float = OUTLINE_SLACK) -> tuple[Array, Array]:
     """Radii close to the sphere's, and the image at those along each spoke."""
-    radii = sphere.radius + np.linspace(-1, 1, 81) * max(OUTLINE_SLACK * sphere.radius, 2)
+    radii = sphere.radius + np.linspace(-1, 1, 81) * max(slack * sphere.radius, 2)
     points = sphere.centre + SPOKES[:, None] * radii
     return radii, ndimage.map_coordinates(image, [points.imag, points.real], order=1, mode="nearest")
 
 
-def _fit_outline(image: Array, rough: Sphere, passes: int = 2) -> Sphere:
+def _fit_outline(image: Array, rough: Sphere, passes: int = 2, slack: float = OUTLINE_SLACK) -> Sphere:
     """The circle through the steepest step on each spoke, ignoring the spokes that disagree."""
-    radii, profiles = _profiles(image.clip(0), rough)
+    radii, profiles = _profiles(image.clip(0), rough, slack)
     # A dark ball mirrors the table ever more towards its limb, and a pale one fades there. Either way the
     # outline is at the outer end of the slope, and these powers move the steepest part there.
     profiles **= 2 if np.median(profiles[:, -1] - profiles[:, 0]) > 0 else 0.5
@@ -112,7 +129,7 @@ def _fit_outline(image: Array, rough: Sphere, passes: int = 2) -> Sphere:
         misses = abs(found - terms @ fit)
         weights = strength / (1 + (misses / (2 * np.median(misses) + 0.1)) ** 2)
     sphere = Sphere(rough.x + float(fit[0]), rough.y + float(fit[1]), float(fit[2]))
-    return _fit_outline(image, sphere, passes - 1) if passes > 1 else sphere
+    return _fit_outline(image, sphere, passes - 1, slack) if passes > 1 else sphere
 
 
 def _highlight(frame: Array, likely: Array, sphere: Sphere) -> tuple[complex, float]:

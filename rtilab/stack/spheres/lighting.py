@@ -9,7 +9,7 @@ from rtilab.stack.lights import Lights
 from rtilab.stack.pictures import factor_for_side
 from rtilab.stack.planes import Layers, Planes
 from rtilab.stack.region import Region
-from rtilab.stack.spheres.finding import Sphere, find_spheres
+from rtilab.stack.spheres.finding import SMALLEST_RADIUS, Sphere, find_spheres
 from rtilab.stack.spheres.highlights import TRUSTED, SphereView, view_sphere
 from rtilab.stack.spheres.mirror import focal_pixels, light_directions
 from rtilab.stack.stack import Choices, Stack
@@ -40,7 +40,43 @@ def search(planes: Planes) -> list[Sphere]:
 
 def view_spheres(planes: Planes, circles: Sequence[Sphere] = ()) -> list[SphereView]:
     """Those given, or else all that are found."""
-    return [view_sphere(planes, sphere, refine=not circles) for sphere in circles or search(planes)]
+    views = [view_sphere(planes, sphere, refine=not circles) for sphere in circles or search(planes)]
+    if circles or len(views) < 2:
+        return views
+    middle = complex(planes.shape[1] - 1, planes.shape[0] - 1) / 2
+    model = min(views, key=lambda view: abs(_cluster(view)[0] - view.sphere.centre) / view.sphere.radius)
+    rivals = [_from_twin(view, model, middle) for view in views]
+    return [
+        view_sphere(planes, rival, refine=False) if rival else view
+        for view, rival in zip(views, rivals, strict=True)
+    ]
+
+
+def _cluster(view: SphereView) -> tuple[complex, float]:
+    """The middle of the highlights, and their usual distance from it."""
+    middle = complex(np.median(view.highlights.real), np.median(view.highlights.imag))
+    near = view.highlights[abs(view.highlights - middle) < 2.5 * np.median(abs(view.highlights - middle)) + 1]
+    return complex(near.mean()), float(np.median(abs(near - near.mean())))
+
+
+def _from_twin(view: SphereView, model: SphereView, middle: complex) -> Sphere | None:
+    """The circle that a ball's highlights call for, if its own is plainly another, such as its holder's.
+
+    The same lights spread alike on every ball. Perspective moves them inwards, the further out the ball lies.
+    """
+    (own_middle, own_spread), (model_middle, model_spread) = _cluster(view), _cluster(model)
+    radius = model.sphere.radius * own_spread / max(model_spread, 1e-9)
+    if view is model or abs(np.log(max(radius, 1e-9) / view.sphere.radius)) < 0.2 or radius < SMALLEST_RADIUS:
+        return None
+    # Balls are bought in pairs, and the spread is the rougher measure.
+    radius = model.sphere.radius if abs(radius / model.sphere.radius - 1) < 0.15 else radius
+    offset, outwards = (
+        (model_middle - model.sphere.centre) / model.sphere.radius,
+        model.sphere.centre - middle,
+    )
+    lean = min((offset * outwards.conjugate()).real, 0) / (abs(outwards) ** 2 + 1)
+    centre = own_middle - radius * (offset + lean * (own_middle - model_middle))
+    return Sphere(centre.real, centre.imag, radius)
 
 
 def with_sphere_lights(stack: Stack) -> Stack:
@@ -48,8 +84,11 @@ def with_sphere_lights(stack: Stack) -> Stack:
     planes, size = read_for_measuring(stack), (stack.info.width, stack.info.height)
     if not (views := view_spheres(planes)):
         return stack
-    directions, confidence = light_directions(views, size, focal_pixels(stack.frames[0], *size, None), None)
-    if (confidence >= TRUSTED).mean() < 0.5:
+    directions, confidence = light_directions(
+        views, size, focal_pixels(stack.frames[0], *size, None), None, planes.relief()
+    )
+    # Nobody is looking at a check picture here, so a guess at the outline is not good enough.
+    if (confidence >= TRUSTED).mean() < 0.5 or max(view.rim for view in views) < TRUSTED / 2:
         return stack
     lights = replace(planes.stack.lights, directions=directions, source="mirror sphere")
     # With directions, the checks can tell more.

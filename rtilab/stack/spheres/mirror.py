@@ -7,7 +7,9 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from rtilab.core.arrays import Array
-from rtilab.stack.spheres.highlights import SphereView
+from rtilab.stack.light_fit import Relief
+from rtilab.stack.light_list import LOWEST_Z
+from rtilab.stack.spheres.highlights import TRUSTED, SphereView
 
 FULL_FRAME_DIAGONAL_MM = 43.27
 FAR = 1e9
@@ -65,7 +67,11 @@ def _on_dome(origins: Array, rays: Array, radius: Array) -> Array:
 
 
 def light_directions(
-    views: Sequence[SphereView], size: tuple[int, int], focal: float | None, dome_radius: float | None
+    views: Sequence[SphereView],
+    size: tuple[int, int],
+    focal: float | None,
+    dome_radius: float | None,
+    relief: Relief | None = None,
 ) -> tuple[Array, Array]:
     """N × 3 directions from the image centre, and a confidence in each.
 
@@ -75,10 +81,13 @@ def light_directions(
     trust = np.array([view.confidence for view in views])
     weights = trust**2 + 1e-9
 
+    def from_each(focal: float, radii: Array) -> Array:
+        origins, rays = np.stack([_reflected_rays(view, middle, focal) for view in views], axis=1)
+        return _on_dome(origins, rays, radii.reshape(-1, 1, 1, 1))
+
     def merged(focal: float, radii: Array) -> tuple[Array, Array]:
         """For each of the radii."""
-        origins, rays = np.stack([_reflected_rays(view, middle, focal) for view in views], axis=1)
-        each = _on_dome(origins, rays, radii.reshape(-1, 1, 1, 1))
+        each = from_each(focal, radii)
         mean = _unit((weights[..., None] * each).sum(1, keepdims=True))
         return mean[:, 0], 2 * (degrees_between(each, mean) * weights).sum(1) / weights.sum(0)
 
@@ -88,4 +97,15 @@ def light_directions(
     focal = focal or min(tries, key=lambda each: np.median(merged(each, radii)[1], axis=1).min())
     directions, disagreement = merged(focal, radii)
     best = np.median(disagreement, axis=1).argmin()
-    return directions[best], trust.max(0) / (1 + (disagreement[best] / DISAGREEMENT_DEG) ** 2)
+    found, confidence = directions[best], trust.max(0) / (1 + (disagreement[best] / DISAGREEMENT_DEG) ** 2)
+    is_agreed = disagreement[best] < DISAGREEMENT_DEG / 2
+    if relief and (expected := relief.expected(found, is_agreed & (confidence >= TRUSTED))) is not None:
+        # The object's own shading says roughly where each light was, and so which sphere to believe.
+        each = from_each(focal, radii[best])[0]
+        misses = np.linalg.norm(each - expected, axis=-1) + (trust < TRUSTED)
+        nearest = misses.argmin(0), np.arange(len(found))
+        is_settled = ~is_agreed & (misses[nearest] < 0.7)
+        found[is_settled], confidence[is_settled] = each[nearest][is_settled], trust[nearest][is_settled]
+        confidence[relief.misplaced(found)] = 0
+    confidence[found[:, 2] < LOWEST_Z] = 0
+    return found, confidence
