@@ -103,7 +103,7 @@ class Request:
         )
         earlier = earlier if earlier and earlier.settings == settings else None
         if earlier and earlier.stamp == stamp:
-            plan.settled.append(BatchItem(name, folder, "skipped", earlier))
+            plan.settled.append(BatchItem.of(name, folder, earlier, is_skipped=True))
             return
         job = Job(
             analysis=self.analysis, options=self.options, rtilab=VERSION, settings=settings,

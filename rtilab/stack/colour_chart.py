@@ -1,7 +1,7 @@
 """Find a 24-patch ColorChecker in a picture, and fit a camera's colours to it."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ REFERENCE_LAB = np.array([
     [50.63, 51.28, -14.12], [49.57, -29.71, -28.32], [95.19, -1.03, 2.93], [81.29, -0.57, 0.44],
     [66.89, -0.75, -0.06], [50.76, -0.13, 0.14], [35.63, -0.46, -0.48], [20.64, 0.07, -0.46],
 ])  # fmt: skip
+FEWEST_PATCHES, MOST_GRIDS = 10, 4
 WORST_FIT = 6.0
 """A mean ΔE2000 above this is no ColorChecker, or one in glare or shadow."""
 _WHITE = SRGB_TO_XYZ_D50.sum(0)
@@ -65,7 +66,7 @@ def _squares(picture: Array) -> tuple[Array, Array]:
     for contour in cv2.findContours((steps < 12).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         if (area := cv2.contourArea(contour)) >= 9:
             (x, y), (long, short), angle = cv2.minAreaRect(contour)
-            if area > 0.8 * long * short and 0.7 < long / short < 1.4:
+            if area > 0.8 * long * short and 0.7 * short < long < 1.4 * short:
                 found.append((complex(x, y), np.sqrt(area) * np.exp(1j * np.radians(angle))))
     middles, sides = np.array(found, complex).reshape(-1, 2).T
     return middles, sides
@@ -82,9 +83,10 @@ def _lattices(middles: Array, sides: Array) -> Iterator[tuple[Array, Array]]:
         origin, step, is_on = 0j, near[abs(near).argmin()], np.zeros(len(offsets), bool)
         for reach in (1.6, 3, 6.5):
             places = (exact := (offsets - origin) / step).round()
-            if (is_on := (abs(exact - places) < 0.25) & (abs(places) < reach)).sum() > 2:
+            is_on = (abs(exact - places) < 0.25) & (abs(places) < reach)
+            if len(set(places[is_on])) > 2:
                 step, origin = np.polyfit(places[is_on], offsets[is_on], 1)
-        if is_on.sum() >= 10:
+        if len(set(places[is_on])) >= FEWEST_PATCHES:
             is_used |= np.isin(middles, offsets[is_on] + middles[seed])
             yield offsets[is_on] + middles[seed], places[is_on]
 
@@ -92,11 +94,13 @@ def _lattices(middles: Array, sides: Array) -> Iterator[tuple[Array, Array]]:
 def find_chart(picture: Array) -> Chart | None:
     """In H × W × 3 linear light, turned any way. Its patches must be about 10 pixels wide or more."""
     best, least, truth = None, 0.2, np.sqrt(reference_colours().clip(0))
-    for middles, places in _lattices(*_squares(picture)):
+    for middles, places in islice(_lattices(*_squares(picture)), MOST_GRIDS):
         terms = np.column_stack([np.ones(len(places)), places.real, places.imag])
         origin, across, down = np.linalg.lstsq(terms, middles)[0]
+        # A chart holds nearly all of its group, which a tiled floor or woven cloth would not.
+        enough = max(FEWEST_PATCHES, 0.6 * len(known := set(places)))
         for turn, x, y in product((1, 1j, -1, -1j), range(-6, 7), range(-6, 7)):
-            if np.isin(grid := turn * _GRID + complex(x, y), places).sum() >= 10:
+            if len(known.intersection(grid := turn * _GRID + complex(x, y))) >= enough:
                 chart = Chart(origin + across * grid.real + down * grid.imag, abs(across))
                 seen = np.sqrt(chart.colours(picture).clip(0))
                 miss = np.linalg.norm(seen @ np.linalg.lstsq(seen, truth)[0] - truth) / np.linalg.norm(

@@ -99,9 +99,10 @@ def _links(tiles: Tiles, pairs: list[Pair], reach: float) -> dict[Pair, Link]:
     spectra = cache(lambda index: spectra_of(tiles.of(index)))
 
     def link(pair: Pair) -> Link | None:
-        return _link(
-            *tile_shifts(*map(spectra, pair)), tiles.places / reach, tiles.factor, TILE * tiles.factor / reach
-        )
+        shifts, clarity = tile_shifts(*map(spectra, pair))
+        # What two tiles share lay half the shift back from their middle.
+        places = (tiles.places - tiles.factor * shifts / 2) / reach
+        return _link(shifts, clarity, places, tiles.factor, TILE * tiles.factor / reach)
 
     # In a soft picture the finest tiles hold only noise, which a few pairs show.
     if len(pairs) > 16 and not any(map(link, pairs[:: len(pairs) // 6])):
@@ -140,8 +141,8 @@ def _joined(links: dict[Pair, Link], count: int) -> Array:
     return poses
 
 
-def _as_jolts(poses: Array, sideways: Array) -> Iterator[tuple[Array, float]]:
-    """Poses that hold still between no jolts, then one, two and so on, each with its worst miss.
+def _as_jolts(poses: Array, sideways: Array) -> Iterator[tuple[Array, Array]]:
+    """Poses that hold still between no jolts, then one, two and so on, each with its misses.
 
     Relief seems to shift in step with the light's `sideways` direction, so that much is not motion.
     """
@@ -151,7 +152,7 @@ def _as_jolts(poses: Array, sideways: Array) -> Iterator[tuple[Array, float]]:
         terms = np.column_stack([runs, sideways])
         fit = np.linalg.solve(terms.T @ terms + np.diag([0] * len(starts) + [0.02] * 2), terms.T @ poses)
         misses = poses - terms @ fit
-        yield runs @ (fit[:-2] - fit[0]), float(np.linalg.norm(misses, axis=1).max())
+        yield runs @ (fit[:-2] - fit[0]), np.linalg.norm(misses, axis=1)
         jumps = np.r_[-1, np.linalg.norm(np.diff(misses, axis=0), axis=1)]
         jumps[starts] = -1
         starts.append(int(jumps.argmax()))
@@ -166,14 +167,17 @@ def _strays(links: dict[Pair, Link], related: set[Pair], pairs: list[Pair], coun
     return np.flatnonzero((groups != np.bincount(groups).argmax()) & is_clear).tolist()
 
 
-def _doubt(links: dict[Pair, Link], poses: Array) -> float:
-    """In pixels: how far off a still frame may seem, by how clear the links are and how well they agree."""
-    vague = {pair: link.factor / link.clarity for pair, link in links.items()}
-    at_best = {frame: vague[pair] for pair in sorted(vague, key=vague.__getitem__)[::-1] for frame in pair}
-    scatter = np.median([np.trace(np.linalg.inv(link.precision)) for link in links.values()]) ** 0.5
-    misses = [np.linalg.norm(poses[other] - poses[one] - link.pose) for (one, other), link in links.items()]
-    feigned = STILL_PX * max(np.median(list(vague.values())), max(at_best.values()) / 2)
-    return float(max(feigned, 3 * np.hypot(scatter, np.quantile(misses, 0.75))))
+def _doubts(links: dict[Pair, Link], poses: Array) -> Array:
+    """In pixels: how far off each frame may seem if still, by how clear and consistent its links are."""
+    vague = [STILL_PX * link.factor / link.clarity for link in links.values()]
+    scatter = [3 * np.trace(np.linalg.inv(link.precision)) ** 0.5 for link in links.values()]
+    misses = [
+        3 * np.linalg.norm(poses[other] - poses[one] - link.pose) for (one, other), link in links.items()
+    ]
+    at_best = np.full(len(poses), np.inf)
+    for pair, doubt in zip(links, np.maximum(1.5 * np.array(vague), scatter), strict=True):
+        at_best[list(pair)] = at_best[list(pair)].clip(max=doubt)
+    return at_best.clip(max(np.median(vague), np.hypot(np.median(scatter), np.quantile(misses, 0.75))))
 
 
 def find_motion(glimpses: Glimpses, lights: Array) -> Motion:
@@ -190,10 +194,8 @@ def find_motion(glimpses: Glimpses, lights: Array) -> Motion:
     if len(links) < len(pairs) / 2:
         return Motion(np.zeros((len(lights), 3)), [], False)
     poses, strays = _joined(links, len(lights)), _strays(links, related, pairs, len(lights))
-    still, factor = _doubt(links, poses), float(np.median([link.factor for link in links.values()]))
-    if (held := next((each for each, miss in _as_jolts(poses, lights[:, :2]) if miss < still), None)) is None:
-        poses, still = poses - poses[0], 0.1 * factor
-    else:
-        poses = held
-    poses[np.linalg.norm(poses, axis=1) < still] = 0
+    doubts = _doubts(links, poses)
+    held = next((each for each, misses in _as_jolts(poses, lights[:, :2]) if (misses < doubts).all()), None)
+    poses, least = (poses - poses[0], 0.1 * glimpses.tile_factor) if held is None else (held, doubts.min())
+    poses[np.linalg.norm(poses, axis=1) < least] = 0
     return Motion(poses, strays, bool(abs(poses).max() > 15 * glimpses.tile_factor))

@@ -289,9 +289,9 @@ def _result(
     lights, confidence, notes = measured.lights, measured.confidence, list(measured.notes)
     if confidence is not None:
         confidence = confidence * measured.rim
-    if measured.rim < TRUSTED:
+    if measured.rim < 0.5:
         notes.append(
-            "little of the sphere's outline shows, so its circle may be wrong: see check.png, and give `circles`"
+            "little of the sphere's outline shows, so its circle may be wrong: see check.png and `circles`"
         )
     azimuth, elevation = angles(lights.directions)
     moved = degrees_between(lights.directions, stack.lights.directions)

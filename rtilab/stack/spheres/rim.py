@@ -41,7 +41,7 @@ class Edges:
         return float(self._support(np.full(3, small.centre), small.radius + np.arange(-1, 2)).max())
 
     def best_rim(self, highlights: Array) -> Sphere | None:
-        """Of the circles that pairs of edge points suggest, the best followed that could hold the highlights."""
+        """Of the circles that pairs of edge points suggest, the best that could hold the highlights."""
         rows, columns = np.nonzero(self._is_edge)
         if len(rows) < 20:
             return None
