@@ -85,7 +85,7 @@ def _lattices(middles: Array, sides: Array) -> Iterator[tuple[Array, Array]]:
             places = (exact := (offsets - origin) / step).round()
             is_on = (abs(exact - places) < 0.25) & (abs(places) < reach)
             if len(set(places[is_on])) > 2:
-                step, origin = np.polyfit(places[is_on], offsets[is_on], 1)
+                step, origin = np.linalg.lstsq(np.vander(places[is_on], 2), offsets[is_on])[0]
         if len(set(places[is_on])) >= FEWEST_PATCHES:
             is_used |= np.isin(middles, offsets[is_on] + middles[seed])
             yield offsets[is_on] + middles[seed], places[is_on]

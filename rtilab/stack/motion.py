@@ -174,10 +174,10 @@ def _doubts(links: dict[Pair, Link], poses: Array) -> Array:
     misses = [
         3 * np.linalg.norm(poses[other] - poses[one] - link.pose) for (one, other), link in links.items()
     ]
-    at_best = np.full(len(poses), np.inf)
-    for pair, doubt in zip(links, np.maximum(1.5 * np.array(vague), scatter), strict=True):
-        at_best[list(pair)] = at_best[list(pair)].clip(max=doubt)
-    return at_best.clip(max(np.median(vague), np.hypot(np.median(scatter), np.quantile(misses, 0.75))))
+    ends, each = np.array(list(links)), np.maximum(vague, scatter)
+    own = [each[(ends == frame).any(1)] for frame in range(len(poses))]
+    floor = max(np.median(vague), np.hypot(np.median(scatter), np.quantile(misses, 0.75)))
+    return np.array([max(np.median(doubts), floor) if len(doubts) else np.inf for doubts in own])
 
 
 def find_motion(glimpses: Glimpses, lights: Array) -> Motion:

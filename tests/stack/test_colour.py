@@ -7,6 +7,7 @@ from skimage.color import deltaE_ciede2000, rgb2lab
 
 from rtilab import Stack, calibrate, compute_normals, open_stack
 from rtilab.core.errors import RtilabError
+from rtilab.stack.colour_chart import find_chart
 from rtilab.stack.encoding import linear_to_srgb, srgb_to_linear
 from tests.builders import ring, write_stack
 
@@ -66,3 +67,9 @@ def test_what_is_measured_on_a_folder_is_kept_and_serves_the_domes_others(tmp_pa
         assert result.albedo[0, 0] / result.albedo[0, 0, 1] == pytest.approx(1, abs=0.01)
     with pytest.raises(RtilabError, match="another dome"):
         open_stack(Stack.from_arrays(frames, ring(6, 20)), calibration=card)
+
+
+def test_a_tiled_floor_is_no_chart():
+    tiles = np.random.default_rng(0).uniform(0.1, 0.9, (5, 5, 3))
+    floor = np.kron(tiles, np.pad(np.ones((16, 16)), 3)[..., None]).astype("f4")
+    assert find_chart(floor) is None and find_chart(floor[:4, :4]) is None

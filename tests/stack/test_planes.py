@@ -79,4 +79,4 @@ def test_pooling_is_numpys_reduceat(height, width, factor):
 def test_an_ultraviolet_frame_is_kept_but_not_analysed(tmp_path):
     result = capture(Plan(lights=range(1, 10)), small_rig(), tmp_path)
     assert (verify(tmp_path), len(open_stack(tmp_path)), len(result.segmentation.stack)) == (9, 8, 8)
-    assert any("under white light" in note for note in result.segmentation.notes)
+    assert list(open_stack(tmp_path).bands) == ["uv"]

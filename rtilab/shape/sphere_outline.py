@@ -1,3 +1,0 @@
-from rtilab.stack.spheres.outline import whole_boxes
-
-__all__ = ["whole_boxes"]
