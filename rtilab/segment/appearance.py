@@ -16,7 +16,7 @@ ROUGHNESSES = np.geomspace(0.02, 0.4, 16)
 GLOSSES = np.append(np.arange(0, 0.9, 0.05), [0.9, 0.94, 0.97, 1])
 POWERS = np.geomspace(0.4, 3, 16)
 PALEST, MOST_BRIGHTENING = 0.35, 6
-SHADOW_COSINE = 0.25
+SHADOW_COSINE, FEWEST_IN_CELL, GAMMA = 0.25, 20, 2.2
 # Gloss can be told from paint only if the lights meet the surface both near and far from the mirror angle.
 NEAREST_HALF_ANGLE, LEAST_HALF_ANGLE_SPAN = 20, 12
 # Further out, light that has bounced and the sheen at grazing angles outweigh any highlight.
@@ -60,10 +60,9 @@ def _lobe(alpha: Array, half_angles: Array) -> Array:
     return heights
 
 
-def _fit_lobe(signals: Array, directions: Array) -> tuple[float | None, float | None]:
-    """The least gloss that explains the median light at each pair of angles, to the lamp and to the mirror.
-
-    The matte part may be any power of the cosine, so that a wrong tone curve is not taken for gloss.
+def _misfits(signals: Array, directions: Array) -> Array | None:
+    """GLOSSES × ROUGHNESSES: how badly each explains the median light at each pair of angles, to the lamp
+    and to the mirror. The matte part may be any power of the cosine. None if the angles are too few.
     """
     from rtilab.shape.solver import solve
 
@@ -71,27 +70,39 @@ def _fit_lobe(signals: Array, directions: Array) -> tuple[float | None, float | 
     facing, mirrored = directions @ normals.T, halfway(directions) @ normals.T
     is_lit = (facing > SHADOW_COSINE) & (mirrored > np.cos(np.radians(FURTHEST_HALF_ANGLE)))
     half_angles, facing = np.degrees(np.arccos(mirrored[is_lit].clip(-1, 1))), facing[is_lit]
-    light = signals[is_lit]
-    cells = (half_angles / 2).astype(int) * 10 + (np.arccos(facing.clip(0, 1)) / 0.2).astype(int)
-    seen = np.flatnonzero((sizes := np.bincount(cells, minlength=1)) >= 20)
-    if not len(seen):
-        return None, None
-    levels, cosines, angles = np.array(
-        [[np.median(each[cells == cell]) for cell in seen] for each in (light, facing, half_angles)]
-    )
-    if (
-        angles.min() > NEAREST_HALF_ANGLE
-        or np.ptp(np.percentile(half_angles, [5, 95])) < LEAST_HALF_ANGLE_SPAN
-    ):
-        return None, None
+    cells = (half_angles / 2).astype(np.uint8) * 10 + (np.arccos(facing.clip(0, 1)) / 0.2).astype(np.uint8)
+    sizes, samples = np.bincount(cells, minlength=1), np.stack([signals[is_lit], facing, half_angles])
+    groups = np.split(samples[:, np.argsort(cells, kind="stable")], sizes.cumsum()[:-1], axis=1)
+    if not (groups := [group for group in groups if group.shape[1] >= FEWEST_IN_CELL]):
+        return None
+    levels, cosines, angles = np.array([np.median(group, axis=1) for group in groups]).T
+    span = np.ptp(np.percentile(half_angles, [5, 95]))
+    if angles.min() > NEAREST_HALF_ANGLE or span < LEAST_HALF_ANGLE_SPAN:
+        return None
     matte = cosines ** POWERS[:, None, None, None] * (1 - GLOSSES[:, None, None])
     model = np.log(matte + GLOSSES[:, None, None] * _lobe(ROUGHNESSES[:, None], angles) + 1e-3)
-    misses, weights = np.log(levels.clip(1e-3 * levels.max() + 1e-12)) - model, sizes[seen] ** 0.25
-    misses -= np.average(misses, axis=-1, weights=weights, keepdims=True)
-    errors = np.sqrt(np.average(misses**2, axis=-1, weights=weights))
-    by_gloss = errors.min(axis=(0, 2))
-    least = int(np.argmax(by_gloss <= 1.15 * by_gloss.min() + 0.01))
-    gloss, alpha = float(GLOSSES[least]), float(ROUGHNESSES[errors[:, least].min(axis=0).argmin()])
+    misses = np.log(levels.clip(1e-3 * levels.max() + 1e-12)) - model
+    weights = sizes[sizes >= FEWEST_IN_CELL] ** 0.25
+    weights /= weights.sum()
+    return np.asarray(np.sqrt((misses - (misses @ weights)[..., None]) ** 2 @ weights).min(axis=0))
+
+
+def _least_gloss(misfits: Array) -> int:
+    by_gloss = misfits.min(axis=1)
+    return int(np.argmax(by_gloss <= 1.15 * by_gloss.min() + 0.01))
+
+
+def _fit_lobe(signals: Array, directions: Array) -> tuple[float | None, float | None]:
+    """The least gloss that explains the light, and its roughness."""
+    if (misfits := _misfits(signals, directions)) is None:
+        return None, None
+    least = _least_gloss(misfits)
+    if GLOSSES[least] >= GLOSS_WORDS["matte"]:
+        # Linear frames that were read as sRGB bend the normals, which feigns a broad highlight.
+        undone = _misfits(signals.clip(0) ** np.float32(1 / GAMMA), directions)
+        if undone is not None and GAMMA * undone[0].min() <= misfits[least].min():
+            least = 0
+    gloss, alpha = float(GLOSSES[least]), float(ROUGHNESSES[misfits[least].argmin()])
     return round(gloss, 2), round(alpha, 2) if gloss >= GLOSS_WORDS["matte"] else None
 
 

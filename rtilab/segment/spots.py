@@ -40,12 +40,12 @@ def find_spots(anomaly: Array, planes: Planes) -> list[Spot]:
     ys, xs = np.divmod(np.flatnonzero(anomaly >= ODD_LEVEL), anomaly.shape[1])
     if len(ys) < FEWEST_PIXELS:
         return []
-    from rtilab.segment.blobs import connected
+    import cv2
 
     cell = factor_for_side(anomaly.shape, 1500)
     occupied = np.zeros([side // cell + 1 for side in anomaly.shape], bool)
     occupied[ys // cell, xs // cell] = True
-    owners = connected(occupied)[ys // cell, xs // cell]
+    owners = cv2.connectedComponents(occupied.view(np.uint8))[1][ys // cell, xs // cell]
     sizes = np.bincount(owners)
     scores = np.bincount(owners, anomaly[ys, xs]) / ODD_LEVEL * (sizes >= FEWEST_PIXELS)
     spots: list[Spot] = []

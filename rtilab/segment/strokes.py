@@ -117,6 +117,16 @@ def _on_a_ground(source: Path | ArrayImage, values: Array) -> Array:
     is_core = strength.ravel()[places] >= np.maximum(0.8 * strongest, RINGING)
     labels = np.zeros(codes.shape, np.uint8)
     labels.ravel()[places[is_core]] = _clustered(source, offsets[is_core], ground)
+    return _numbered(source, _without_fringes(labels))
+
+
+def _without_fringes(labels: Array) -> Array:
+    """JPEG bleeds other hues along a stroke. They lie nowhere but beside a far commoner paint."""
+    sizes = np.bincount(labels[labels > 0], minlength=1)
+    for label in np.flatnonzero(sizes < sizes.max() / 3)[1:]:
+        is_common, is_own = (sizes > 3 * sizes[label])[labels], labels == label
+        if cv2.dilate(is_common.view(np.uint8), np.ones((5, 5)))[is_own].mean() > 0.9:
+            labels[is_own] = 0
     return labels
 
 

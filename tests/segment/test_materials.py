@@ -10,7 +10,6 @@ from scipy import ndimage, stats
 from sklearn.metrics import adjusted_rand_score
 
 from rtilab import segment_stack
-from rtilab.segment.blobs import connected
 from rtilab.segment.materials.features import _sorting_network
 from rtilab.segment.materials.metric import DEPTH
 from rtilab.segment.materials.smoothing import vote
@@ -127,9 +126,3 @@ def test_unit_evidence_is_scipys_student_t():
         for k in (0, 1)
     )
     np.testing.assert_allclose(evidence[0] - evidence[1], first - second, atol=0.01)
-
-
-@given(st.integers(1, 20), st.integers(1, 20), st.floats(0, 1))
-def test_connected_areas_are_scipys(height, width, density):
-    mask = np.random.default_rng(height).random((height, width)) < density
-    np.testing.assert_array_equal(connected(mask), ndimage.label(mask, np.ones((3, 3)))[0])

@@ -47,7 +47,7 @@ def test_a_taught_model_labels_a_turned_object_and_marks_the_unseen(first, tmp_p
 
 
 def test_equal_names_merge_and_the_model_keeps_that(first, tmp_path):
-    merged = segment_stack(first[0], classes=3, names=["a", "b", "A"], save_model=tmp_path / "m.model")
+    merged = segment_stack(first[0], classes=3, names=["a", "b", "B"], save_model=tmp_path / "m.model")
     again = segment_stack(first[0], model=tmp_path / "m.model")
     assert [each.name for each in merged.classes] == [each.name for each in again.classes][:2] == ["a", "b"]
     assert (merged.labels == again.labels).mean() > 0.98

@@ -28,9 +28,9 @@ TURNS = 6
 # In log light: how far each lamp's strength may differ from the taught one's, under the same lights and under
 # others; and how far any feature may.
 SAME_LAMPS, OTHER_LAMPS, FEATURE_SCATTER = 0.01, 0.06, 0.015
-# Two classes cannot be told apart here if this share of one's examples is taken for the other.
+# A class cannot be told here if this share of its examples is taken for another.
 CONFUSED = 0.3
-# Under other lights the examples are only a likeness, so a class needs this confidence, of 255.
+# Beside such a class, or under other lights, where examples are only a likeness: the least confidence of 255.
 SURE = 221
 # With this share of the values clipped, the examples must be clipped alike to tell the exposure.
 MUCH_CLIPPING = 0.1
@@ -128,10 +128,9 @@ def _fitted(model: MaterialModel, raster: Raster, inside: Array, gain: float, wh
     taken_for = classifier.units.classes[classifier.score(examples).winners]
     shares = Confusion.of(list(map(str, present)), classes, taken_for).shares * (1 - np.eye(len(present)))
     are_same = any(_are_same(raster.lights, lesson.pixels.lights) for lesson in model.lessons)
-    is_confused = np.maximum(shares, shares.T).max(axis=1) > CONFUSED
-    return Rule(
-        describer, classifier, present, gain, tuple(present[is_confused].tolist()), 0 if are_same else SURE
-    )
+    is_confused = shares.max(axis=1) > CONFUSED
+    least_confidence = 0 if are_same and not is_confused.any() else SURE
+    return Rule(describer, classifier, present, gain, tuple(present[is_confused].tolist()), least_confidence)
 
 
 def _at_gain(recipe: Recipe, gain: float) -> Recipe:
