@@ -89,13 +89,14 @@ def _on_a_ground(source: Path | ArrayImage, values: Array) -> Array:
         seen[counts.argmax()],
         colours[sparse].reshape(-1, colours.shape[2])[first[counts.argmax()]],
     )
-    is_marked = abs(colours[sparse].astype(int) - ground).max(axis=2) > RINGING * is_lossy
+    is_blurred = is_lossy or len(seen) > MAX_CLASSES + 1
+    is_marked = abs(colours[sparse].astype(int) - ground).max(axis=2) > RINGING * is_blurred
     marks = np.pad(is_marked, 1).view(np.uint8)
     are_strokes = 2 * cv2.distanceTransform(marks, cv2.DIST_L2, 3).max() < BROADEST_STROKE * min(marks.shape)
     is_paper = commonest == 0 or (ground.min() == 255 and (are_strokes or seen[0] > 0))
     is_ours = f"#{int(commonest):06x}" in PALETTE[:MAX_CLASSES]
     if 1 - is_marked.mean() < GROUND_SHARE or is_ours or not (is_paper or are_strokes):
-        if len(seen) > MAX_CLASSES + 1 or is_lossy:
+        if is_blurred:
             raise RtilabError(f"{source} has no plain ground: is it painted over a picture? Please {_REMEDY}")
         return _numbered(source, codes)
     places = np.flatnonzero(codes != commonest)

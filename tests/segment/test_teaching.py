@@ -134,7 +134,7 @@ def test_strokes_over_a_picture_are_refused(data, name):
 @given(
     ground=st.sampled_from([(0, 0, 0, 255), (255, 255, 255, 255), (128, 128, 128, 255), (0, 0, 0, 0)]),
     paints=st.lists(
-        st.sampled_from([(255, 0, 0), (0, 160, 0), (0, 0, 255), (250, 220, 0)]), min_size=1, unique=True
+        st.sampled_from([(255, 0, 0), (0, 160, 0), (0, 0, 255), (255, 220, 0)]), min_size=1, unique=True
     ),
     width=st.integers(3, 9),
     saving=st.sampled_from(["hard.png", "soft.png", "hard.jpg", "soft.tif"]),
