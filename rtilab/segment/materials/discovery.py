@@ -102,9 +102,10 @@ class Partition:
         self.made.append(offer)
 
     def best(self, label: int | None = None) -> _Offer | None:
-        """The strongest split that is left, of one class or of any."""
+        """The strongest split that is left, of one class or of any. A real one in colour comes first."""
         offers = [offer for offer in self.offers() if label in (None, offer.label)]
-        return max(offers, key=lambda offer: offer.strength, default=None)
+        by_colour = [offer for offer in offers if offer.tree.is_colour and offer.strength > 0]
+        return max(by_colour or offers, key=lambda offer: offer.strength, default=None)
 
     def grow(self, most: int, least_strength: float) -> Self:
         while self.count < most and (best := self.best()) and best.strength > least_strength:
