@@ -1,7 +1,7 @@
 """Fit a relightable image to frames. Every basis is a linear map from a pixel's frames to its planes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -68,13 +68,12 @@ def _rare_colours(frames: FrameStore, common: Array) -> Array:
     order = np.argsort(common.mean((1, 2)), kind="stable")
     chosen = order[(len(order) * np.array([0.4, 0.6, 0.8])).astype(int)].tolist()
 
-    def cells(three: Sequence[Array]) -> Array:
-        """Red and blue against green, in steps of 4. The median of three frames leaves glints out."""
+    def cells(three: Iterable[Array]) -> Array:
+        """Chroma in steps of 4. The median of three frames leaves glints out."""
         a, b, c = three
-        colours = cv2.cvtColor(
-            np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c)), cv2.COLOR_RGB2YCrCb
-        )
-        return np.asarray((colours[..., 1] >> 2).astype(np.uint16) << 6 | colours[..., 2] >> 2)
+        median = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
+        steps = cv2.cvtColor(median, cv2.COLOR_RGB2YCrCb).astype(np.uint16) >> 2
+        return np.asarray(steps[..., 1] << 6 | steps[..., 2])
 
     counts = np.bincount(cells(common[chosen, None]).ravel(), minlength=4096).reshape(64, 64)
     is_common = counts > _RARE_SHARE * common.shape[1]
@@ -86,7 +85,7 @@ def _rare_colours(frames: FrameStore, common: Array) -> Array:
         kinds, first = np.unique(found[places], return_index=True)
         return np.stack([kinds, places[first] + rows.start * frames.shape[1]])
 
-    kinds, places = np.hstack(thread_map(search, row_bands(*frames.shape[:2], 1 << 19)))
+    kinds, places = np.hstack(thread_map(search, row_bands(*frames.shape[:2], pixels=1 << 19)))
     at = np.divmod(places[np.unique(kinds, return_index=True)[1]], frames.shape[1])
     return np.stack([frames.view(index)[at] for index in frames.indices])
 
