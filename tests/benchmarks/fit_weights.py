@@ -31,7 +31,7 @@ from tests.benchmarks.measure import data
 
 SHIFTS = np.arange(-1.5, 1.5, 0.05)
 SPREADS = {
-    "colour": weights.ColourWeights(0, 0.15, 0.15, 0.35, 0.5, 0.3, 0.4, 0.1),
+    "colour": weights.ColourWeights(0, 0.15, 0.15, 0.35, 0.3, 0.4, 0.1),
     "finish": weights.FinishWeights(0, 0.3, 0.3, 0.25, 0.2, 0.15, 0.1, 0.4, 0.6, 0.4),
 }
 
@@ -178,7 +178,8 @@ def fit(stage, cases, count):
     start = weights.COLOUR if stage == "colour" else weights.FINISH
     show(f"now: {start}", trials, [trial.scores(start) for trial in trials])
     if "--ablate" in sys.argv:
-        for name in start._fields[1:]:
+        # The bias is fitted again each time, so its own line is the score with every term.
+        for name in start._fields:
             rows = np.array([trial.scores(start._replace(**{name: 0})) for trial in trials])
             print(f"without {name}: {rows[:, :-1].mean(axis=0).max():.3f} at the best bias")
         return

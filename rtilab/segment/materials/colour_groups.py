@@ -120,8 +120,7 @@ class ColourGroups:
         mass = self._colour[both, 0]
         means = self._colour[both, 1:] / mass[..., None]
         near, far, rise = self._pairs[first, second].T
-        totals = self._pairs.sum(axis=1)[both]
-        outline = totals[..., 0] - self._pairs[both, both, 0]
+        outline = self._pairs[..., 0].sum(axis=1)[both] - self._pairs[both, both, 0]
         unlike, middle = means[1] - means[0], means.mean(axis=0)
         # Fall-off and curvature change lightness slowly, so little of the difference shows across a border.
         abrupt = (abs(rise + 20 * unlike[:, 0]) / (far + 20) / (abs(unlike[:, 0]) + 1e-6)).clip(0.01, 1)
@@ -135,6 +134,5 @@ class ColourGroups:
             + weights.size * np.log(mass.prod(axis=0) / mass.sum(axis=0) / 0.08)
             + weights.gamut * np.log(self._gamut / 8)
             + weights.contact * (near / (outline.min(axis=0) + 1) - 0.4)
-            + weights.mingling * (far / (totals[..., 1].min(axis=0) + 1) - 0.15)
         )
         return strengths

@@ -9,15 +9,13 @@ from typing import NamedTuple
 class ColourWeights(NamedTuple):
     """The terms are added to the logarithm of the difference in colour."""
 
-    bias: float = 0.16
+    bias: float = 0.1
     size: float = 0.68
     """Log of the groups' joint mass, as in Ward's linkage."""
     gamut: float = -0.8
     """Log of the whole picture's spread of colour: on a drab object, small differences count."""
     contact: float = -0.9
     """How much of the shorter outline the two share."""
-    mingling: float = -0.3
-    """How often a pixel some way from one group belongs to the other."""
     ramp: float = 0.8
     """Shading counts by this power of the share of it that shows across their border."""
     darkness: float = 0.4
