@@ -30,7 +30,7 @@ def check_unchanged(folder: CaptureFolder, wanted: Manifest) -> None:
             raise RtilabError(f"{place} '{key}: {str(was).lower()}'" if was else f"{place} no '{key}'")
     if begun.shots != wanted.shots:
         raise RtilabError(
-            f"{place} plan {begun.plan.get('name')} on rig {begun.rig.get('name')}, "
+            f"{place} plan {begun.plan.get('name', 'plan')} on rig {begun.rig.get('name')}, "
             "whose lights differ from these"
         )
     if wanted.object.name not in ("", begun.object.name) and begun.object.name:

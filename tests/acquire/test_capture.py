@@ -1,3 +1,4 @@
+import shutil
 import threading
 import time
 
@@ -5,7 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from rtilab import Capture, RtilabError, capture, open_stack, segment_stack, verify
+from rtilab import Capture, Plan, Rig, RtilabError, capture, open_stack, segment_stack, verify
 from rtilab.acquire import events
 from rtilab.acquire.bench import Bench
 from rtilab.acquire.devices import DeviceError
@@ -178,3 +179,12 @@ def test_an_altered_frame_is_not_analysed(tmp_path):
         file.write(b"edited")
     with pytest.raises(RtilabError, match=r"0002\.jpg has changed"):
         open_stack(tmp_path).light()
+
+
+def test_a_capture_of_format_one_resumes_with_its_record_unchanged(data, tmp_path):
+    path = shutil.copytree(data / "released/0.1.0/capture", tmp_path / "old", copy_function=shutil.copyfile)
+    (path / "frames/0003.jpg").unlink()
+    begun, record = CaptureFolder(path).manifest, (path / "capture.yaml").read_bytes()
+    capture(Plan(**begun.plan, segment=False), Rig(**begun.rig), path, resume=True)
+    assert (begun.format, verify(path)) == (1, len(begun.shots))
+    assert (path / "capture.yaml").read_bytes() == record
