@@ -160,15 +160,15 @@ def cracks_in(planes: Planes, inside: Array | None = None, options: CrackOptions
 def _slopes(planes: Planes, inside: Array) -> tuple[Array, Array]:
     """The normals with y down, and where they can be trusted."""
     illumination = with_distances(Illumination.of(planes.stack), planes)
-    normals, albedo, _ = solve_rows(
-        planes.block, planes.table, planes.region, illumination, inside, gaps=planes.gaps
-    )
+    normals = solve_rows(
+        planes.block, planes.table, planes.region, illumination, inside, gaps=planes.gaps, with_albedo=False
+    )[0]
     normals[..., 1] *= -1
-    step = factor_for_side(albedo.shape, 200)
+    every = slice(None, None, factor_for_side(planes.shape, 200))
     # The median passes over the darkness of a crack itself.
-    ground = cv2.medianBlur(np.ascontiguousarray(albedo[::step, ::step]), 5)
-    is_lit = (ground > _DARKEST * np.percentile(ground, 95)) | ~inside[::step, ::step]
-    lit = cv2.resize(is_lit.view(np.uint8), albedo.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    ground = cv2.medianBlur(planes.signals(1, every, every).mean(axis=0), 5)
+    is_lit = ground > _DARKEST * np.percentile(ground, 95)
+    lit = cv2.resize(is_lit.view(np.uint8), planes.shape[::-1], interpolation=cv2.INTER_NEAREST)
     return normals, inside & lit.view(bool)
 
 

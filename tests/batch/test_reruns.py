@@ -94,6 +94,17 @@ def test_a_captures_own_choices_count_and_verify_always_reads(tree, out, tmp_pat
     assert "has changed" in errors[0] and "no capture.yaml" in errors[1]
 
 
+def test_an_altered_capture_is_not_counted_as_done_and_objects_are_named(tree, out):
+    capture(RING8.model_copy(update={"segment": False}), small_rig(), coin := tree / "a", name="Denarius")
+    (coin / "capture.yaml").write_text((coin / "capture.yaml").read_text().replace("Denarius", "Aureus"))
+    (tiny_stack(tree / "b") / "object.yaml").write_text("name: Wax seal\naccession: 1920.10\n")
+    for _ in range(2):
+        [altered] = run_batch("normals", tree, out).failed
+        assert "capture.yaml has changed" in altered.error and table(out)["a"]["status"] == "failed"
+    page = (out / "index.html").read_text()
+    assert "1 of 2 stacks done" in page and "Wax seal" in page and table(out)["b"]["accession"] == "1920.10"
+
+
 @pytest.mark.parametrize("name", ["summary.json", "thumbnail.jpg", "item.json"])
 @pytest.mark.parametrize("left", [None, b"", b"[1]", b'{"format": 2}'])
 def test_missing_or_damaged_outputs_are_made_again(tree, out, name, left):

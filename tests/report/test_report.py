@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
+from pypdf import PdfReader
 
 from rtilab import capture, compare_stacks, open_stack
 from rtilab.relight.api import fit_preview
@@ -178,6 +179,8 @@ def test_a_capture_shows_its_record_and_its_words_stay_text(visit, cli, tmp_path
     assert page.inner_text("h1") == page.inner_text(".notes") == page.inner_text("#classes button") == MARKUP
     page.click("#classes td")
     expect(page.locator("#caption")).to_contain_text(MARKUP)
+    sheets = PdfReader(io.BytesIO(page.pdf())).pages
+    assert len(sheets) > 2 and all("{{ 7 * 7 }}" in sheet.extract_text() for sheet in sheets)
     text, frame = page.inner_text("body"), folder / "frames/0003.jpg"
     for words in ["100 × 80 pixels", "Checksums verified", "simulated", "Clipped", "Run ended: complete"]:
         assert words in text
