@@ -1,5 +1,6 @@
 """A picture of part of the frame, on which the operator can point, paint and draw rectangles."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
@@ -70,9 +71,9 @@ class Picture(Widget, can_focus=True):
     class Resized(Message):
         pass
 
-    def __init__(self, title: str, id: str) -> None:
+    def __init__(self, title: str, id: str, most_zoom: float = math.inf) -> None:
         super().__init__(id=id)
-        self.border_title = title
+        self.border_title, self._most_zoom = title, most_zoom
         self.tool: Tool | None = None
         self.covers = Region(0, 0, 1, 1)
         """The part of the frame that the picture shows."""
@@ -125,7 +126,7 @@ class Picture(Widget, can_focus=True):
         self._fitted = None
         if self._source and columns and rows:
             width, height = self._source.size
-            zoom = min(columns * across / width, rows * down / height)
+            zoom = min(columns * across / width, rows * down / height, self._most_zoom)
             self._cells = max(round(width * zoom / across), 1), max(round(height * zoom / down), 1)
             size = self._cells[0] * across, self._cells[1] * down
             self._fitted = self._source.resize(size, Image.Resampling.BILINEAR, reducing_gap=2)

@@ -35,7 +35,8 @@ class Views(Horizontal):
         outcome: FramePreview | str | None
 
     def __init__(self, editor: Editor) -> None:
-        self.frame, self.map = Picture("Latest frame", "frame"), Picture("Classes", "map")
+        # One may have a column more, but both are drawn at the size that they are given.
+        self.frame, self.map = Picture("Latest frame", "frame", 1), Picture("Classes", "map", 1)
         super().__init__(self.frame, self.map, id="pictures")
         self.editor = editor
         self.style: Style = "tints"

@@ -1,59 +1,62 @@
 """Open a stack in the workbench."""
 
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field
 
 from rtilab.acquire.signals import terminating_cleanly
+from rtilab.core.analysis import Flag
+from rtilab.core.documents import validated
 from rtilab.core.files import PathLike
 from rtilab.stack.opening import open_stack
+from rtilab.stack.options import StackOptions
 from rtilab.stack.stack import Stack
 from rtilab.workbench.stored import StoredAnalysis, usual_results
 
 if TYPE_CHECKING:
     from rtilab.workbench.workbench import Workbench
 
+HEAD_START_S = 0.7
+
+
+class ViewOptions(StackOptions):
+    port: Annotated[int, Flag("N", "Listen on this port, not on any free one.")] = Field(0, ge=0, lt=2**16)
+    no_browser: Annotated[bool, Flag("", "Only print the address.")] = False
+    compare: Annotated[Path | None, Flag("STACK", "A later visit, whose changes can then be shown.")] = None
+
 
 @contextmanager
-def serving(
-    stack: PathLike | Stack,
-    out: PathLike | None = None,
-    *,
-    port: int = 0,
-    compare: PathLike | Stack | None = None,
-    **reading: Any,
-) -> Iterator["Workbench"]:
+def serving(stack: PathLike | Stack, out: PathLike | None = None, **options: Any) -> Iterator["Workbench"]:
     """The workbench of a stack, for as long as the block lasts."""
-    from rtilab.workbench.workbench import Workbench
-
-    stack, other = open_stack(stack, **reading), None if compare is None else open_stack(compare)
+    given = validated(ViewOptions, options)
+    stack, other = open_stack(stack, **given.reading()), open_stack(given.compare) if given.compare else None
     stored = StoredAnalysis(stack, Path(out or usual_results(stack, Path())), is_keeping=True)
     with ExitStack() as closing:
         closing.callback(stored.close)
-        workbench = Workbench(stored.editor, lambda: stored.out, port=port, other=other)
+        background, frames = closing.enter_context(ThreadPoolExecutor(1)), stored.editor.frames
+        background.submit(frames.decode, frames.usual)
+        from rtilab.workbench.workbench import Workbench
+
+        workbench = Workbench(stored.editor, lambda: stored.out, port=given.port, other=other)
         closing.callback(workbench.close)
-        (starting := threading.Thread(target=stored.start)).start()
-        closing.callback(starting.join)
+        # Loading the analysis's libraries would hold up the first picture.
+        background.submit(workbench.pages.has_shown.wait, HEAD_START_S)
+        background.submit(stored.start)
         yield workbench
 
 
-def view_stack(
-    stack: PathLike | Stack,
-    out: PathLike | None = None,
-    *,
-    browser: bool = True,
-    on_address: Callable[[str], object] = print,
-    **options: Any,
-) -> None:
-    """Serve the workbench until Ctrl-C. Choices and results go into `out`.
+def view_stack(stack: PathLike | Stack, out: PathLike | None = None, **options: Any) -> None:
+    """Print the workbench's address, and serve it until Ctrl-C. Choices and results go into `out`.
 
     That is by default a capture's results, or else NAME-results here. Options: `port`, by default a free one;
-    `compare`, another visit to the object; and those of `open_stack`.
+    `no_browser`; `compare`, a later visit to the object; and those of `open_stack`.
     """
     with terminating_cleanly(), serving(stack, out, **options) as workbench:
-        on_address(workbench.server.address)
-        if browser:
+        print(workbench.server.address, flush=True)
+        if not options.get("no_browser"):
             workbench.open_browser()
         workbench.server.wait()

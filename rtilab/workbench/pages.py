@@ -2,6 +2,7 @@
 
 import json
 import math
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,7 @@ class Pages:
         self.editor, self._can_compare = editor, can_compare
         self.overlays: dict[tuple[int, str], LabelMap] = {}
         """Cracks and changes, by object number."""
+        self.has_shown = threading.Event()
 
     def page(self, _query: Query, _body: bytes) -> Response:
         editor, frames = self.editor, self.editor.frames
@@ -115,9 +117,12 @@ class Pages:
     def photo(self, query: Query, _body: bytes) -> Response:
         (look, window), frames = self.look(query), self.editor.frames
         if look.frame is not None:
-            return _jpeg(frames.picture(look.frame, window))
-        height = math.sqrt(max(1 - look.u**2 - look.v**2, 0))
-        return _jpeg(frames.relit(np.array([look.u, look.v, height]), window))
+            response = _jpeg(frames.picture(look.frame, window))
+        else:
+            height = math.sqrt(max(1 - look.u**2 - look.v**2, 0))
+            response = _jpeg(frames.relit(np.array([look.u, look.v, height]), window))
+        self.has_shown.set()
+        return response
 
     def normals(self, query: Query, _body: bytes) -> Response:
         return _jpeg(self.editor.frames.normals(self.look(query)[1]))

@@ -39,7 +39,7 @@ class Server:
         self._handlers, self._token = handlers, secrets.token_urlsafe(24)
         try:
             listening = socket.create_server((LOOPBACK, port))
-        except (OSError, OverflowError) as error:
+        except OSError as error:
             raise RtilabError(f"cannot listen on port {port}; choose another `port`, or none") from error
         # Otherwise each small answer waits 40 ms for an acknowledgement.
         listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -35,7 +35,7 @@ class Workbench:
         self, editor: Editor, out: Callable[[], Path], *, port: int = 0, other: Stack | None = None
     ) -> None:
         self.editor, self._out, self._other, self._is_closed = editor, out, other, False
-        self._pages = pages = Pages(editor, can_compare=other is not None)
+        self.pages = pages = Pages(editor, can_compare=other is not None)
         self._decoding = threading.Lock()
         reads: dict[str, Handler] = {
             "": pages.page,
@@ -74,7 +74,7 @@ class Workbench:
             )
         if editor.result and self._decoding.acquire(blocking=False):
             threading.Thread(target=self._decode_the_rest, daemon=True).start()
-        return self._pages.state()
+        return self.pages.state()
 
     def _decode_the_rest(self) -> None:
         """While the analysis is idle, so that the light then moves freely."""
@@ -124,7 +124,7 @@ class Workbench:
                     editor.toggle_aside(label)
                 case "count":
                     editor.count(label or None)
-            return {"label": label, "state": self._pages.state()}
+            return {"label": label, "state": self.pages.state()}
 
     def _overlay(self, query: Query, _body: bytes) -> Answer:
         from rtilab.condition.compare import compare_visits
@@ -135,8 +135,12 @@ class Workbench:
             found: Any = compare_visits([result.stack, self._other])
         else:
             name, found = "cracks", find_cracks(result.stack, roi=result.region)
-        self._pages.overlays[number, name] = labelled = found.label_map()
-        return {"mode": name, "classes": [key._asdict() for key in labelled.keys], "caption": found.heading()}
+        self.pages.overlays[number, name] = labelled = found.label_map()
+        return {
+            "mode": name,
+            "classes": [key._asdict() for key in labelled.keys],
+            "caption": f"{found.heading()}.",
+        }
 
     def _check_spheres(self, _query: Query, body: bytes) -> Answer:
         from rtilab.workbench.spheres import check_spheres
@@ -163,12 +167,12 @@ class Workbench:
         """The body is the view without its overlay, as RGBA bytes."""
         from rtilab.publish.figure import Figure
 
-        (look, window), editor = self._pages.look(query), self.editor
+        (look, window), editor = self.pages.look(query), self.editor
         if len(body) != window.width * window.height * 4:
             raise RtilabError("the picture is not of the size stated")
         picture = np.frombuffer(body, np.uint8).reshape(window.height, window.width, 4)[..., :3].copy()
-        labels, scale = self._pages.labels_in(look, window), editor.frames.first.scale_mm
-        if overlay := self._pages.overlays.get((editor.object_number, look.overlay or "")):
+        labels, scale = self.pages.labels_in(look, window), editor.frames.first.scale_mm
+        if overlay := self.pages.overlays.get((editor.object_number, look.overlay or "")):
             keys = list(overlay.keys)
         else:
             classes = editor.map.classes if editor.map else []

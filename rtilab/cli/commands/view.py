@@ -1,46 +1,35 @@
-import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Any
 
-from typer import Argument, Option, Typer
+from typer import Typer
 
-from rtilab.cli.arguments import EncodingOption, number
+from rtilab.cli.analyses import given_only, hand_on, option_flags
+
+if TYPE_CHECKING:
+    import click
+
+HELP = "Look at a stack at full resolution and correct its map, in a browser."
+OUT_HELP = "For strokes and results; by default a capture's own, or NAME-results."
 
 
-def view(
-    stack: Annotated[Path, Argument(metavar="STACK", help="A capture folder, or frames with a light list.")],
-    out: Annotated[
-        Path | None,
-        Option(
-            "-o", "--out", metavar="DIR", help="For strokes and results; a capture's own, or NAME-results."
-        ),
-    ] = None,
-    port: Annotated[int, Option(metavar="N", help="Listen on this port, not on any free one.")] = 0,
-    browser: Annotated[bool, Option(help="Open the address in a browser.")] = True,
-    compare: Annotated[
-        Path | None, Option(metavar="STACK", help="A later visit, whose changes can then be shown.")
-    ] = None,
-    scale: Annotated[float | None, Option(metavar="MM", parser=number, help="Millimetres per pixel.")] = None,
-    encoding: EncodingOption = None,
-) -> None:
-    """Look at a stack at full resolution and correct its map, in a browser."""
-    from rtilab.workbench.api import view_stack
+def _command() -> "click.Command":
+    import click
 
-    def show(address: str) -> None:
-        print(address, flush=True)
-        print("Open that address. Ctrl-C ends the workbench; strokes are saved as you go.", file=sys.stderr)
+    from rtilab.core.analysis import Analysis
+    from rtilab.workbench.api import ViewOptions, view_stack
 
-    view_stack(
-        stack,
-        out,
-        browser=browser,
-        on_address=show,
-        port=port,
-        compare=compare,
-        scale=scale,
-        encoding=encoding,
-    )
+    def run(**options: Any) -> Any:
+        view_stack(**given_only(options))
+
+    path = click.Path(path_type=Path)
+    parameters = [
+        click.Argument(["stack"], type=path),
+        click.Option(["-o", "--out"], metavar="DIR", help=OUT_HELP, type=path),
+        *(flag for flag in option_flags(Analysis(ViewOptions, run, ())) if flag.name != "json"),
+    ]
+    help = f"{HELP}\n\nIt prints its address and runs until Ctrl-C. Strokes are saved as you go."
+    return click.Command("view", callback=run, params=parameters, help=help)
 
 
 def register(app: Typer) -> None:
-    app.command()(view)
+    hand_on(app, "view", HELP, _command)

@@ -62,7 +62,8 @@ function draw() {
 /** Draws on the layer above the picture, in pixels of the screen, which `toScreen` finds. */
 function annotate(shown = view) {
   if (notes.width !== canvas.width || notes.height !== canvas.height) [notes.width, notes.height] = [canvas.width, canvas.height];
-  const pen = notes.getContext("2d"), density = printing ? PRINTED.density : devicePixelRatio;
+  // On the graphics card, Chromium keeps showing old drawings after a frame that only clears them.
+  const pen = notes.getContext("2d", { willReadFrequently: true }), density = printing ? PRINTED.density : devicePixelRatio;
   const scale = canvas.width / density / shown.across;
   const toScreen = ([x, y]) => [(x - shown.x + shown.across / 2) * scale, (y - shown.y + shown.down / 2) * scale];
   pen.setTransform(density, 0, 0, density, 0, 0);
