@@ -55,3 +55,10 @@ def test_blended_paints_are_found_by_colour_alone_and_without_directions():
     frames = [stack.read(index) for index in range(len(stack))]
     shuffled = Stack.from_arrays(frames, stack.lights.directions[::-1])
     assert rand_index(truth, segment_stack(shuffled).labels, True) > 0.9
+
+
+def test_the_backdrop_is_a_class_of_its_own_however_few_are_wanted(data):
+    stack = data / "objects/urchin"
+    truth, result = truth_of(stack), segment_stack(stack, classes=2)
+    [backdrop] = (each.label for each in result.classes if each.is_aside)
+    assert np.mean((result.labels == backdrop)[truth > 0] == (truth == 1)[truth > 0]) > 0.99

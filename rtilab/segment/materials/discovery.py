@@ -143,10 +143,13 @@ def finish_tree(borders: Borders, whole: int) -> Tree:
 
 
 def _by_colour(survey: Survey, most: int, som: OnlineSom | None) -> Partition:
-    def grown(groups: ColourGroups, frame: Array, count: int) -> Partition:
+    def grown(groups: ColourGroups, frame: Array, count: int, first: Array | None = None) -> Partition:
         partition = Partition(survey.inside)
         partition.least = max(SMALLEST_SHARE * int(frame.sum()), 1)
-        partition.trees.append(Tree(groups.units, groups.splits(), True))
+        splits = groups.splits()
+        if first is not None and splits:
+            splits.insert(0, Split(one=first, other=~first, strength=max(splits[0].strength, 0.01)))
+        partition.trees.append(Tree(groups.units, splits, True))
         return partition.grow(count, 0)
 
     groups, frame = ColourGroups(survey, weights.COLOUR, som), survey.inside
@@ -161,14 +164,15 @@ def _by_colour(survey: Survey, most: int, som: OnlineSom | None) -> Partition:
         groups = ColourGroups(survey, weights.COLOUR, frame=frame)
     elif partition.count <= most and len(backdrop) < 2:
         return partition
-    if len(backdrop) > 1 or frame is not survey.inside:
-        # However it is lit, the backdrop is one class: its units become one.
-        areas = [
-            np.bincount(groups.units[part], minlength=len(groups.areas))
-            for part in (is_object, survey.inside)
-        ]
-        groups.unite(np.flatnonzero(2 * areas[0] < areas[1]))
-    return grown(groups, frame, most)
+    if not backdrop:
+        return grown(groups, frame, most)
+    areas = [
+        np.bincount(groups.units[part], minlength=len(groups.areas)) for part in (is_object, survey.inside)
+    ]
+    # However it is lit, the backdrop is one class; and however few classes are wanted, it is one of them.
+    is_backdrop = 2 * areas[0] < areas[1]
+    groups.unite(np.flatnonzero(is_backdrop))
+    return grown(groups, frame, most, is_backdrop)
 
 
 def discover(
