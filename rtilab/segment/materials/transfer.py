@@ -31,7 +31,7 @@ SAME_LAMPS, OTHER_LAMPS, FEATURE_SCATTER = 0.01, 0.06, 0.015
 # A class cannot be told here if this share of its examples is taken for another.
 CONFUSED = 0.3
 # Beside such a class, or under other lights, where examples are only a likeness: the least confidence of 255.
-SURE = 221
+SURE = 238
 # With this share of the values clipped, the examples must be clipped alike to tell the exposure.
 MUCH_CLIPPING = 0.1
 
