@@ -28,7 +28,7 @@ class Found:
     items: list[Path] = field(default_factory=list)
     unreadable: dict[Path, str] = field(default_factory=dict)
     barren: list[Path] = field(default_factory=list)
-    """Folders with no item in them or above them."""
+    """Folders with no item in them or above them, and no result of ours."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -56,7 +56,7 @@ def walk(tree: Path, pick: Picker, out: Path) -> Found:
         except OSError as error:
             found.unreadable[folder] = explain(error)
             continue
-        if not (items or is_claimed):
+        if not (items or is_claimed or own_results(folder)):
             found.barren.append(folder)
         if len(found.items) > MAX_ITEMS:
             raise RtilabError(f"{tree} holds more than {MAX_ITEMS} items; run a batch on each part of it")

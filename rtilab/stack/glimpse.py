@@ -52,8 +52,8 @@ class Glimpses(dict[int, Glimpse]):
         self._step = math.ceil(shrinking / 3)
         self._box = math.ceil(shrinking / self._step)
         self._further = math.ceil(max(self.shape) / (self._step * self._box * THUMBNAIL_SIDE))
-        self._most_tiles = int(np.clip(_TILES_IN_ALL // planned, 6, 30))
         self.tile_factor = min(1 + max(self.shape) // 2000, max(min(self.shape) // TILE, 1))
+        self._most_tiles = int(np.clip(_TILES_IN_ALL // planned, 6, 30 if self.tile_factor < 4 else 16))
         self._corners = tile_corners(self.shape, TILE * self.tile_factor, self._most_tiles)
 
     def take(self, index: int, frame: Frame) -> None:

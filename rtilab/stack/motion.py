@@ -105,7 +105,7 @@ def _links(tiles: Tiles, pairs: list[Pair], reach: float) -> dict[Pair, Link]:
         return _link(shifts, clarity, places, tiles.factor, TILE * tiles.factor / reach)
 
     # In a soft picture the finest tiles hold only noise, which a few pairs show.
-    if len(pairs) > 16 and not any(map(link, pairs[:: len(pairs) // 6])):
+    if len(pairs) > 16 and not any(map(link, pairs[:: len(pairs) // 4])):
         return {}
     return {pair: found for pair, found in zip(pairs, thread_map(link, pairs), strict=True) if found}
 
