@@ -10,10 +10,12 @@ from rtilab.core.analysis import Takes
 from rtilab.core.errors import RtilabError, explain, some
 from rtilab.learning.datasets import files_ending, visible_entries
 from rtilab.stack.capture_folder import JOURNAL
+from rtilab.stack.folder_calibration import calibration_in
 from rtilab.stack.matching import images_in
 from rtilab.stack.opening import MANIFEST, light_lists_in
-from rtilab.stack.ordering import frames_among, name_pattern, own_results
+from rtilab.stack.ordering import frames_among, own_results
 from rtilab.stack.spheres.finding import FEWEST_FRAMES
+from rtilab.stack.spheres.lighting import shows_a_sphere
 
 MARKER = "rtilab-batch.json"
 """Marks a folder as the output of a batch."""
@@ -83,19 +85,11 @@ def listed_stacks(folder: Path) -> list[Path]:
 
 
 def stacks(folder: Path) -> list[Path]:
-    """Numbered frames with no list are a stack too, unless a list or a stack above them accounts for them."""
-    if (listed := listed_stacks(folder)) or light_lists_in(folder.parent) or _holds_frames(folder.parent):
+    """Frames with no list are a stack too, if something gives their lights and no list above names them."""
+    if (listed := listed_stacks(folder)) or light_lists_in(folder.parent):
         return listed
-    return [folder] if _holds_frames(folder) else []
-
-
-def _holds_frames(folder: Path) -> bool:
-    images = images_in(folder)
-    # An export's Deep Zoom tiles lie in plane_N_files/LEVEL.
-    if len(images) < FEWEST_FRAMES or folder.parent.name.endswith("_files"):
-        return False
-    frames = frames_among(images)
-    return len(frames) >= FEWEST_FRAMES and len({name_pattern(frame.name) for frame in frames}) == 1
+    frames = frames_among(images) if len(images := images_in(folder)) >= FEWEST_FRAMES else []
+    return [folder] if frames and (calibration_in(folder) or shows_a_sphere(frames)) else []
 
 
 def photographs(folder: Path) -> list[Path]:

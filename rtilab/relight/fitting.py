@@ -85,7 +85,7 @@ def _rare_colours(frames: FrameStore, common: Array) -> Array:
         kinds, first = np.unique(found[places], return_index=True)
         return np.stack([kinds, places[first] + rows.start * frames.shape[1]])
 
-    kinds, places = np.hstack(thread_map(search, row_bands(*frames.shape[:2], pixels=1 << 19)))
+    kinds, places = np.hstack(thread_map(search, row_bands(frames.shape[0], frames.shape[1], pixels=1 << 19)))
     at = np.divmod(places[np.unique(kinds, return_index=True)[1]], frames.shape[1])
     return np.stack([frames.view(index)[at] for index in frames.indices])
 

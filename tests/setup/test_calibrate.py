@@ -11,6 +11,7 @@ from rtilab.acquire.plan import Plan
 from rtilab.acquire.rig import load_rig
 from rtilab.acquire.setup.calibrate import calibrate
 from rtilab.acquire.setup.measure import scale_of
+from rtilab.batch.finding import stacks
 from rtilab.core.errors import RtilabError
 from rtilab.stack.lights import angles, rings
 from rtilab.stack.opening import open_stack
@@ -185,6 +186,7 @@ def test_a_folder_with_a_sphere_needs_no_list_and_one_without_says_so(hand_held,
     assert not list(hand_held.glob("*.lp"))
     rendered_stack(bare := hand_held / "bare", "rust", dome(2), (64, 48))
     (bare / "lights.lp").unlink()
+    assert (stacks(hand_held), stacks(bare)) == ([hand_held], [])
     assert "shows no mirror sphere" in cli("normals", bare, "-o", bare / "out")[2]
 
 

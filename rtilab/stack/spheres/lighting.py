@@ -2,9 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
+from rtilab.core.errors import RtilabError
+from rtilab.core.threads import thread_map
+from rtilab.stack.flat_field import linear_light
+from rtilab.stack.images import read_reduced
 from rtilab.stack.lights import Lights
 from rtilab.stack.pictures import factor_for_side
 from rtilab.stack.planes import Layers, Planes
@@ -12,7 +17,7 @@ from rtilab.stack.region import Region
 from rtilab.stack.spheres.finding import SMALLEST_RADIUS, Sphere, find_spheres
 from rtilab.stack.spheres.highlights import TRUSTED, SphereView, view_sphere
 from rtilab.stack.spheres.mirror import focal_pixels, light_directions
-from rtilab.stack.stack import Choices, Stack
+from rtilab.stack.stack import Choices, Stack, common_info
 
 SEARCH_SIDES = (600, 1500)
 """A sphere too small to see at the first size is looked for at the second."""
@@ -36,6 +41,20 @@ def search(planes: Planes) -> list[Sphere]:
         if found := find_spheres(signals) or (lights.are_known and find_spheres(signals, lights.directions)):
             return [sphere.enlarged(factor) for sphere in found]
     return []
+
+
+def shows_a_sphere(frames: Sequence[Path]) -> bool:
+    """A quick look at some of the files, to tell a stack from a folder of other pictures."""
+    some = frames[:: 1 + len(frames) // 16]
+    try:
+        encoding = common_info(some).encoding
+        stored = thread_map(
+            lambda frame: np.atleast_3d(read_reduced(frame, SEARCH_SIDES[0])).max(axis=2), some
+        )
+    except RtilabError:
+        return False
+    factors = dict.fromkeys(factor_for_side(stored[0].shape, side) for side in SEARCH_SIDES)
+    return any(find_spheres(np.stack([linear_light(each, encoding, f) for each in stored])) for f in factors)
 
 
 def view_spheres(planes: Planes, circles: Sequence[Sphere] = ()) -> list[SphereView]:
