@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.core.threads import thread_map
 from rtilab.stack.flat_field import linear_light
 from rtilab.stack.images import read_reduced
 from rtilab.stack.lights import Lights
 from rtilab.stack.pictures import factor_for_side
+from rtilab.stack.pixels import to_grey
 from rtilab.stack.planes import Layers, Planes
 from rtilab.stack.region import Region
 from rtilab.stack.spheres.finding import SMALLEST_RADIUS, Sphere, find_spheres
@@ -45,12 +47,13 @@ def search(planes: Planes) -> list[Sphere]:
 
 def shows_a_sphere(frames: Sequence[Path]) -> bool:
     """A quick look at some of the files, to tell a stack from a folder of other pictures."""
-    some = frames[:: 1 + len(frames) // 16]
+    some = frames[:: 1 + len(frames) // 64]
+
+    def grey(frame: Path) -> Array:
+        return to_grey(values) if (values := read_reduced(frame, SEARCH_SIDES[0])).ndim == 3 else values
+
     try:
-        encoding = common_info(some).encoding
-        stored = thread_map(
-            lambda frame: np.atleast_3d(read_reduced(frame, SEARCH_SIDES[0])).max(axis=2), some
-        )
+        encoding, stored = common_info(some).encoding, thread_map(grey, some)
     except RtilabError:
         return False
     factors = dict.fromkeys(factor_for_side(stored[0].shape, side) for side in SEARCH_SIDES)
