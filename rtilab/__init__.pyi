@@ -73,5 +73,6 @@ from .topography.model import train_topography as train_topography
 from .topography.parameters import SurfaceParameters as SurfaceParameters
 from .topography.parameters import surface_parameters as surface_parameters
 from .topography.reading import read_height_map as read_height_map
+from .workbench.api import view_stack as view_stack
 
 __version__: str

@@ -100,8 +100,9 @@ def _shoot(plan: str, rig: str, out: Path, summary: dict[str, Any], *, quiet: bo
 
         place = _ask_for if sys.stdin and sys.stdin.isatty() else None
         for result in capture_series(plan, rig, out, place=place, on_event=follow, **options):
-            rows = [each.row() for each in result.segmentation.classes] if result.segmentation else []
-            latest: dict[str, Any] = {"outcome": result.outcome, "frames": result.frames, "classes": rows}
+            classes = result.segmentation.classes if result.segmentation else []
+            latest: dict[str, Any] = {"outcome": result.outcome, "frames": result.frames}
+            latest["classes"], rows = [each.row() for each in classes], [each.shown() for each in classes]
             if result.polarimetry:
                 latest["polarimetry"], rows = result.polarimetry.summary(), result.polarimetry.rows()
                 show_notes(() if quiet else result.polarimetry.notes)
