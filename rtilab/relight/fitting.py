@@ -29,6 +29,8 @@ _STATISTICS_PIXELS = 20_000
 _PRIOR_WEIGHT = 0.02
 # Pixels between the sampled ones may go further than any of them.
 _RANGE_MARGIN = 0.1
+# The fit follows a drift this slight, and renders the photographs more faithfully than if they were aligned.
+_TOLERATED_PX = 1.5
 _RARE_SHARE, _RARE_WEIGHT = 0.002, 0.004
 _YCC_TO_RGB = np.array([[1, 0, 1.402], [1, -0.344136, -0.714136], [1, 1.772, 0]])
 _CHROMA_SPAN = 0.3
@@ -47,6 +49,7 @@ def read_for_fit(stack: Stack, region: Region, factor: int = 1) -> Planes:
     stack.check_directions()
     if (count := len(np.unique(stack.lights.directions.round(3), axis=0))) < 3:
         raise RtilabError(f"{stack.path}: relighting needs at least 3 different lights, not {count}")
+    stack = replace(stack, choices=replace(stack.choices, tolerated_px=_TOLERATED_PX))
     return Planes.read(stack, region, Layers(grey=False, display=factor))
 
 

@@ -98,7 +98,7 @@ def _aligned(stack: Stack, glimpses: Glimpses, relief: Relief) -> tuple[Stack, b
             f"{stack.path}: {some(strays)} cannot be aligned with the other frames: the camera or the object "
             "moved too far, or it is another object (`skip` leaves frames out; `no_align` takes them)"
         )
-    if not motion.poses.any():
+    if np.linalg.norm(motion.poses, axis=1).max() <= stack.choices.tolerated_px:
         return stack, False
     steps = [step for step in stack.steps if not isinstance(step, Alignment)]
     matrices = {

@@ -47,6 +47,8 @@ class Choices:
     trust_lights: bool = False
     keep_frames: bool = False
     """For measuring the lights, which reports on every frame."""
+    tolerated_px: float = 0
+    """If no frame moved further than this, none is aligned."""
 
 
 @dataclass(frozen=True, eq=False)
