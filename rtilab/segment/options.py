@@ -144,7 +144,9 @@ class Options(MaskOptions):
         return with_earlier_classes(stored_options(stack.path), stack.path).overridden(**given)
 
 
-AnalysisFile = Annotated[Path | None, Flag("FILE", "Start from the choices in this analysis.yaml.")]
+AnalysisFile = Annotated[
+    Path | None, Flag("FILE", "Start from the choices in this analysis.yaml.", is_for_one_item=True)
+]
 
 
 def stored_options(folder: Path) -> Options:

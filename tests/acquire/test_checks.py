@@ -62,11 +62,15 @@ def test_late_and_broken_files_end_under_the_right_lights(data, tmp_path, fault)
     assert contents(tmp_path) == contents(data / "scenes/coin")
 
 
-@pytest.mark.parametrize("name", ["stacks/realrti-item9", "scenes/plain"])
-def test_a_moved_object_stops_the_run(data, tmp_path, name):
+def test_a_moved_object_stops_the_run(data, tmp_path):
     with pytest.raises(RtilabError, match=r"moved, by [45]\.\d% of"):
-        capture(PLAN, replay(data / name, moved_after=5), tmp_path)
+        capture(PLAN, replay(data / "stacks/realrti-item9", moved_after=5), tmp_path)
     assert len(CaptureFolder(tmp_path).frames) == 5
+
+
+def test_a_featureless_object_that_moved_keeps_no_frame_from_before(data, tmp_path):
+    assert capture(PLAN, replay(data / "scenes/plain", moved_after=5), tmp_path).outcome == "complete"
+    assert not set(contents(tmp_path)) & set(contents(data / "scenes/plain"))
 
 
 def test_a_faint_first_frame_is_withdrawn_once_others_show_it_up(data, tmp_path):

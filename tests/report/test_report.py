@@ -143,7 +143,9 @@ def test_a_spot_leads_to_its_place(visit, roof, tmp_path, monkeypatch):
         anomaly[58:63, 108:113] = 200
         labelling = replace(result.labelling, anomaly=anomaly[result.region.slices])
         return replace(
-            result, labelling=labelling, spots=[Spot(108, 58, 5, 5, 25, 1, np.zeros((9, 9, 3), "u1"))]
+            result,
+            naming=replace(result.naming, labelling=labelling),
+            spots=[Spot(108, 58, 5, 5, 25, 1, np.zeros((9, 9, 3), "u1"))],
         ), planes
 
     monkeypatch.setattr("rtilab.report.api.read_and_segment", with_one_spot)

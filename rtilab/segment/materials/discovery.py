@@ -172,7 +172,7 @@ def _by_colour(survey: Survey, most: int, som: OnlineSom | None) -> Partition:
     # However it is lit, the backdrop is one class; and however few classes are wanted, it is one of them.
     is_backdrop = 2 * areas[0] < areas[1]
     groups.unite(np.flatnonzero(is_backdrop))
-    return grown(groups, frame, most, is_backdrop)
+    return grown(groups, frame, most, is_backdrop if most < MAX_CLASSES else None)
 
 
 def discover(
