@@ -14,7 +14,6 @@ from rtilab.core.files import PathLike
 from rtilab.core.outputs import check_file, check_folder
 from rtilab.core.threads import row_bands, serial_blas
 from rtilab.learning.label_maps import OVERLAY_SIDE
-from rtilab.segment.bands import BandPictures, split_by_bands
 from rtilab.segment.classes import describe_classes
 from rtilab.segment.methods import Labelling, check_model, layers_for, load_method
 from rtilab.segment.naming import name_classes
@@ -98,7 +97,10 @@ def segment_planes(
         picture = painter.submit(mean_picture, planes, factor)
         if found is None:
             found = load_method(options).label(overview, _measured(planes, inside), options)
-            found = split_by_bands(found, BandPictures.of(stack, planes.region), options)
+            if stack.bands:
+                from rtilab.segment.bands import BandPictures, split_by_bands
+
+                found = split_by_bands(found, BandPictures.of(stack, planes.region), options)
         if choose_colours and not (options.model or options.teach):
             found = replace(found, colours=tuple(choose_colours(found)))
         naming = name_classes(found, options, planes.region)
