@@ -78,21 +78,3 @@ def tile_shifts(before: Array, after: Array) -> tuple[Array, Array]:
     within = ((yy * dx - xy * dy) + 1j * (xx * dy - xy * dx)) / (xx * yy - xy * xy).clip(1e-6)
     whole = (x + side // 2) % side - side // 2 + 1j * ((y + side // 2) % side - side // 2)
     return whole + within / np.maximum(abs(within), 1), is_upright * (peak[:, 1, 1] - match.max((1, 2)))
-
-
-def shift_between(before: Array, after: Array) -> complex | None:
-    """How far the object moved between two H × W pictures in linear light, up to about 20 pixels.
-
-    None unless most of the picture agrees. Under lights far apart, relief can feign up to a pixel.
-    """
-    if min(before.shape) < TILE:
-        return None
-    corners = tile_corners(before.shape, TILE, 24)
-    shifts, clarity = tile_shifts(
-        *(spectra_of(cut_tiles(each, corners, TILE).astype(np.float32)) for each in (before, after))
-    )
-    shifts = shifts[clarity > 0.12]
-    if len(shifts) < max(3, len(corners) // 5):
-        return None
-    usual = complex(np.median(shifts.real), np.median(shifts.imag))
-    return usual if np.median(abs(shifts - usual)) < 0.5 + 0.2 * abs(usual) else None
