@@ -101,7 +101,7 @@ def test_every_option_of_an_analysis_is_offered(cli, analysis):
         assert status == 0
         return {line.split()[0] for line in printed.splitlines() if line.startswith("  -")}
 
-    for_one_item = {"--save-model", "--name", "--title", "--compare", "--results"}
+    for_one_item = {"--save-model", "--analysis", "--name", "--title", "--compare", "--results"}
     assert options(*analysis.split()) - options("batch", *analysis.split()) <= for_one_item
 
 
