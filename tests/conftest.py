@@ -47,3 +47,12 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("RTILAB_NO_SKIPS"):
         report.outcome, report.longrepr = "failed", f"skipped while RTILAB_NO_SKIPS is set: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        arguments = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
+        yield playwright.chromium.launch(executable_path=chromium, args=arguments)

@@ -27,7 +27,7 @@ from rtilab.shape.normals import as_colours
 from rtilab.stack.lights import direction, halfway
 from rtilab.stack.opening import open_stack
 from rtilab.stack.options import StackOptions
-from rtilab.stack.pictures import factor_for_side
+from rtilab.stack.pictures import brightness_for, factor_for_side
 from rtilab.stack.planes import Layers, Planes
 from rtilab.stack.stack import Stack
 from rtilab.stack.subject import subject_of
@@ -57,11 +57,6 @@ class FigureOptions(StackOptions, Options):
     size: Annotated[
         int, Field(ge=64, le=8192), Flag("PIXELS", "The picture's longest side (default 3000).")
     ] = 3000
-
-
-def brightness_for(picture: Array) -> float:
-    """Stacks are exposed for their highlights, so most want brightening."""
-    return round(float(np.clip(225 / max(np.percentile(picture[::3, ::3].max(2), 99), 1), 1, 4)), 1)
 
 
 def brightened_by(picture: Array, gain: float) -> Array:

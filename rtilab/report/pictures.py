@@ -16,14 +16,14 @@ from rtilab.core.arrays import Array
 from rtilab.core.threads import thread_map
 from rtilab.learning.label_maps import Key, LabelMap, number_places
 from rtilab.publish.figure import scale_bar
-from rtilab.publish.views import brightened_by, brightness_for
+from rtilab.publish.views import brightened_by
 from rtilab.relight.fitting import fit
 from rtilab.relight.model import Relightable
 from rtilab.relight.web_folder import describe
 from rtilab.segment.result import Segmentation
 from rtilab.shape.normals import as_colours
 from rtilab.stack.lights import angles, direction
-from rtilab.stack.pictures import stack_picture
+from rtilab.stack.pictures import brightness_for, stack_picture
 from rtilab.stack.pixels import pooled
 from rtilab.stack.planes import Planes
 

@@ -76,7 +76,8 @@ def bracket_runs(images: Sequence[Path], lights: int) -> list[Path] | None:
 
 def _unlisted_runs(stack: Stack) -> list[Sequence[Path]]:
     """Where the list names one file of each bracket, and the others lie beside it."""
-    from rtilab.stack.matching import images_in, natural_order
+    from rtilab.stack.matching import images_in
+    from rtilab.stack.ordering import natural_order
 
     first, listed = stack.frames[0], set(stack.frames)
     images = [path for path in images_in(first.parent) if path.suffix == first.suffix]

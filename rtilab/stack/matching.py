@@ -10,10 +10,8 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from rtilab.core.errors import RtilabError, some
 from rtilab.stack.images import IMAGE_SUFFIXES
 from rtilab.stack.light_list import LightList
-from rtilab.stack.ordering import area, frames_among, name_pattern, natural_order, shooting_order
+from rtilab.stack.ordering import area, frames_among, name_pattern, shooting_order
 from rtilab.stack.raw import is_raw
-
-__all__ = ["images_in", "natural_order", "pair_with_images"]
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,11 @@ def brightened(linear: Array) -> Array:
     return to_display(linear / np.float32(max(np.percentile(sparse, 99.5), 1e-6)))
 
 
+def brightness_for(picture: Array, step: int = 3) -> float:
+    """Stacks are exposed for their highlights, so most want brightening. Looks at every `step`th pixel."""
+    return round(float(np.clip(225 / max(np.percentile(picture[::step, ::step].max(2), 99), 1), 1, 4)), 1)
+
+
 def mean_picture(planes: Planes, factor: int) -> Array:
     """The mean photograph in 8 bits: colour if the planes hold it, else grey."""
     if (colour := planes.colour(factor)) is not None:

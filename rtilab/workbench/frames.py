@@ -17,6 +17,7 @@ from rtilab.stack.frame_store import FrameStore
 from rtilab.stack.illumination import Illumination
 from rtilab.stack.images import ImageInfo
 from rtilab.stack.lights import Lights
+from rtilab.stack.pictures import brightness_for
 from rtilab.stack.pixels import as_rgb
 from rtilab.stack.region import Region
 from rtilab.stack.stack import Stack
@@ -118,9 +119,7 @@ class Frames:
         return window.resampled(part, (left * factor, top * factor), factor)
 
     def exposure(self) -> float:
-        """Stacks are exposed for their highlights, so most want brightening."""
-        bright = np.percentile(self.picture(self.usual, Window(self.whole, 200, 200)).max(axis=2), 99)
-        return round(float(np.clip(225 / max(bright, 1), 1, 4)), 1)
+        return brightness_for(self.picture(self.usual, Window(self.whole, 200, 200)), step=1)
 
     def relit(self, light: Array, window: Window) -> Array:
         """A blend of the frames whose lamps are nearest. At a lamp it is that lamp's photograph."""

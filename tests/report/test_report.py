@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from pypdf import PdfReader
 
 from rtilab import capture, compare_stacks, open_stack
@@ -27,13 +27,6 @@ from tests.condition.test_compare import OTHER_DOME, painting
 MARKUP = "</script><img src=x onerror=\"document.title='ran'\"> {{ 7 * 7 }} é"
 WIDTH, HEIGHT = 160, 100
 expect.set_options(timeout=120_000)
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with sync_playwright() as playwright:
-        arguments = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
-        yield playwright.chromium.launch(executable_path=chromium, args=arguments)
 
 
 @pytest.fixture

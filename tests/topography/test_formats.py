@@ -15,6 +15,7 @@ from rtilab import RtilabError
 from rtilab.topography.formats import is_height_file
 from rtilab.topography.parameters import surface_parameters
 from rtilab.topography.reading import read_height_map
+from tests.topography.damage import assert_read_or_refused
 
 SHAPE = np.random.default_rng(0).random((6, 9)).round(3)
 SHAPE[1, 2] = -3
@@ -108,14 +109,7 @@ def test_the_same_way_up_in_the_same_unit(files, name):
 
 @given(st.sampled_from(NAMES), st.floats(0, 1), st.integers(0, 255), st.booleans())
 def test_a_damaged_file_is_read_or_refused_plainly(files, name, share, byte, cut):
-    content = bytearray((files / name).read_bytes())
-    place = int(share * (len(content) - 1))
-    content[place:] = b"" if cut else bytes([byte]) + content[place + 1 :]
-    (damaged := files / f"damaged-{name}").write_bytes(content)
-    try:
-        assert read_height_map(damaged).heights.ndim == 2
-    except RtilabError as error:
-        assert damaged.name in str(error)
+    assert_read_or_refused(files, name, share, byte, cut)
 
 
 @pytest.mark.parametrize(

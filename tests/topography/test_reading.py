@@ -17,6 +17,7 @@ from rtilab.topography.formats import instruments, standard, stored
 from rtilab.topography.parameters import surface_parameters
 from rtilab.topography.reading import read_height_map
 from tests.builders import rendered_stack
+from tests.topography.damage import assert_read_or_refused
 
 HEIGHTS = np.arange(20.0).reshape(4, 5) ** 1.5
 HEIGHTS[1, 2] = np.nan
@@ -52,14 +53,7 @@ def test_every_format_gives_the_same_map(files, name):
 
 @given(st.sampled_from(NAMES), st.floats(0, 1), st.integers(0, 255), st.booleans())
 def test_a_damaged_file_is_read_or_refused_plainly(files, name, share, byte, cut):
-    content = bytearray((files / name).read_bytes())
-    place = int(share * (len(content) - 1))
-    content[place:] = b"" if cut else bytes([byte]) + content[place + 1 :]
-    (damaged := files / f"damaged-{name}").write_bytes(content)
-    try:
-        assert read_height_map(damaged).heights.ndim == 2
-    except RtilabError as error:
-        assert damaged.name in str(error)
+    assert_read_or_refused(files, name, share, byte, cut)
 
 
 def test_changed_heights_in_an_x3p_are_noticed(files, tmp_path):

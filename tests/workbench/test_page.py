@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from rtilab import open_stack
 from rtilab.workbench.api import serving
@@ -13,13 +13,6 @@ from tests.workbench.driving import ACROSS_PATCH, BLUE, HEIGHT, PATCH, RED, WIDT
 
 MARKUP = "<img src=x>"
 expect.set_options(timeout=120_000)
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with sync_playwright() as playwright:
-        arguments = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
-        yield playwright.chromium.launch(executable_path=chromium, args=arguments)
 
 
 @pytest.fixture
