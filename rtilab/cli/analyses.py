@@ -68,7 +68,9 @@ def option_flags(analysis: "Analysis", *, for_batch: bool = False) -> list["clic
     flags: list[click.Parameter] = [
         click.Option(
             [f"--{name.replace('_', '-')}"], metavar=flag.metavar or None, help=flag.help,
-            is_flag=not flag.metavar, multiple=flag.repeats, required=fields[name].is_required(),
+            # With False, Click makes the value optional, and takes -45 for the next option.
+            is_flag=None if flag.metavar else True,
+            multiple=flag.repeats, required=fields[name].is_required(),
             type=click.INT if flag.metavar in ("N", "PIXELS") else None,
         )
         for name, flag in flags_of(analysis.options)

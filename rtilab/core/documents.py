@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -13,6 +14,7 @@ from rtilab.core.errors import RtilabError, some, unknown
 from rtilab.core.files import read_text, write_durably
 
 MAX_NESTING = 20
+_TYPE_NAME = re.compile(r"constrained-|[a-z-]+\[")
 
 
 def with_decimal_point(value: object) -> object:
@@ -105,11 +107,15 @@ def validated(model: type[D], data: object, source: object = "", under: str = ""
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        problems = []
+        problems, told = [], set()
         for problem in error.errors():
-            key = ".".join(str(part) for part in (under, *problem["loc"]) if part != "")
+            # A value that may be of several types fails once for each, under that type's name.
+            path = tuple(takewhile(lambda part: not _TYPE_NAME.match(str(part)), problem["loc"]))
+            key = ".".join(str(part) for part in (under, *path) if part != "")
             message = problem["msg"].removeprefix("Value error, ").replace("Field required", "is missing")
-            problems.append(f"{key}: {message}" if key else message)
+            if key not in told:
+                problems.append(f"{key}: {message}" if key else message)
+            told.add(key)
         raise RtilabError(f"{source}{': ' if source else ''}{some(problems, 3, '; ')}") from None
 
 

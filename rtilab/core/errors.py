@@ -14,8 +14,8 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
     """Say that a name is not valid, and which valid one is nearest."""
     choices = sorted(valid)
     nearest = get_close_matches(name.lower(), choices, n=1, cutoff=0.4)
-    hint = f"did you mean '{nearest[0]}'? " if nearest else ""
-    return f"unknown {kind} '{name}': {hint}(valid: {', '.join(choices) or 'none'})"
+    hint = f": did you mean '{nearest[0]}'?" if nearest else ""
+    return f"unknown {kind} '{name}'{hint} (valid: {', '.join(choices) or 'none'})"
 
 
 def some(items: Sequence[object], limit: int = 8, separator: str = ", ") -> str:
