@@ -13,7 +13,7 @@ from rtilab.condition.class_areas import classes_after
 from rtilab.condition.comparison import KEYS, Comparison, change_row
 from rtilab.condition.findings import Units
 from rtilab.condition.registration import Pose, register
-from rtilab.condition.series import time_columns, visits_in
+from rtilab.condition.series import earliest_first, time_columns, visits_in
 from rtilab.condition.visit import Visit
 from rtilab.core.arrays import Array
 from rtilab.core.documents import validated
@@ -49,7 +49,7 @@ class CompareOptions(StackOptions, Options):
         given: list[PathLike | Stack]
         given = [visits] if isinstance(visits, str | os.PathLike | Stack) else list(visits)
         if len(given) == 1 and not isinstance(given[0], Stack):
-            given = [*visits_in(Path(given[0]))]
+            given = [*earliest_first(visits_in(Path(given[0])))]
         if len(given) < 2:
             raise RtilabError("a comparison takes two stacks or more, or a folder that holds them")
         check_lights(first := open_stack(given[0], **self.reading()))

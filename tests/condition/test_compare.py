@@ -4,13 +4,14 @@ from functools import partial
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
+from PIL import ExifTags, Image
 from scipy import ndimage
 
 from rtilab import RtilabError, compare_stacks, run_batch
-from rtilab.condition.series import visits_in
+from rtilab.condition.series import earliest_first, visits_in
+from rtilab.stack.light_list import format_lp
 from tests.batch.trees import tiny_stack
-from tests.builders import ring
+from tests.builders import dome, ring
 from tests.condition.objects import blotches, distance_from, photographed
 
 SHAPE = 200, 200
@@ -80,16 +81,38 @@ def test_a_change_of_the_whole_object_is_told():
 
 
 def test_before_comes_first_and_numbers_count_up(tmp_path):
-    for name in ("after cleaning", "day 10", "day 2", "Before cleaning"):
+    for name in ("after cleaning", "day 10", "day 2", "afternoon", "Before cleaning"):
         tiny_stack(tmp_path / name)
-    assert [path.name for path in visits_in(tmp_path)] == [
+    assert [path.name for path in earliest_first(visits_in(tmp_path))] == [
         "Before cleaning",
+        "afternoon",
         "day 2",
         "day 10",
         "after cleaning",
     ]
     with pytest.raises(RtilabError, match="two stacks or more"):
         compare_stacks(tmp_path / "day 2")
+
+
+def test_visits_and_their_curve_follow_the_cameras_clock(tmp_path):
+    for name, day, stain in (("march", "03:01", 30), ("january", "01:01", 0), ("february", "02:01", 15)):
+        (folder := tmp_path / name).mkdir()
+        visit, exif = painting(stain=stain, lights=dome(3)), Image.Exif()
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = f"2026:{day} 12:00:00"
+        names = [f"{index}.jpg" for index in range(len(visit))]
+        for index, frame in enumerate(names):
+            shown = (255 * (visit.read(index) / 65535) ** (1 / 2.2)).astype("u1")
+            Image.fromarray(shown).save(folder / frame, quality=98, exif=exif.tobytes())
+        (folder / "lights.lp").write_text(format_lp(names, visit.lights.directions))
+    rows = compare_stacks(tmp_path, tmp_path / "out", **QUICK).visits
+    assert [(row["stack"], row["hours"] / 24) for row in rows] == [
+        ("january", 0),
+        ("february", 31),
+        ("march", 59),
+    ]
+    assert rows[0]["changed_px2"] < rows[1]["changed_px2"] < rows[2]["changed_px2"]
+    backwards = compare_stacks([tmp_path / "march", tmp_path / "january"], **QUICK).visits
+    assert [row["hours"] for row in backwards] == [None, None]
 
 
 @pytest.mark.parametrize("name", ["tablet", "unchanged"])
