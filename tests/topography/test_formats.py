@@ -74,6 +74,11 @@ WRITTEN = {
     "wide.csv": (HEADER + table(SHAPE * 1e-6, ";")).replace(".", ",").replace("\n", "\r\n").encode("utf-16"),
     "upwards.xyz": points(COLUMNS * 0.5e-6, -ROWS * 2e-6, SHAPE * 1e-6).encode(),
     "gwyddion.xyz": points((COLUMNS + 0.5) * 0.5e-6, (ROWS + 0.5) * 2e-6, SHAPE * 1e-6).encode(),
+    "units.csv": ("X,Y,Z\nmm,mm,µm\n" + points(COLUMNS * 5e-4, -ROWS * 2e-3, SHAPE, ",") + "End\n").encode(),
+    "intensity.xyz": (
+        "x [um]\ty [um]\tz [um]\tIntensity\n"
+        + table(np.c_[COLUMNS * 0.5, -ROWS * 2, SHAPE.ravel(), ROWS + 9])
+    ).encode(),
     "titled.csv": ("Y [mm],X (UM),Z/nm\n" + points(-ROWS * 2e-3, COLUMNS * 0.5, SHAPE * 1e3, ",")).encode(),
 }
 SAVED_BY_SURFALIZE = {
@@ -195,6 +200,8 @@ def test_absurd_sizes_and_cutoffs(options, message):
         ("movie.gwy", gwy([(f"Height {frame}", "m", SHAPE) for frame in range(20)]), "a movie"),
         ("movie.asd", struct.pack("<1368x2I2d4000x", 4, 4, 1, 1), "known format"),
         ("indexed.csv", table(np.c_[np.arange(6), SHAPE], ",").encode(), "holds positions"),
+        ("untitled.txt", table(np.c_[COLUMNS, ROWS, ROWS + 9, SHAPE.ravel()]).encode(), "in 4 columns"),
+        ("thousands.csv", b"1,1,5\n1,001,1,5\n", "thousands marks"),
         ("typo.txt", table(SHAPE).replace("-3", "#N/A").encode(), "line 2"),
         ("lights.txt", table(SHAPE[:, :3]).encode(), "scattered"),
         ("notes.txt", b"Scanned on 3 May, 20 degrees\n", "no lines of numbers"),

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,10 @@ _HOLE = re.compile(r"\b(?:nan|bad|inf)\b", re.IGNORECASE)
 _NUMBERS = re.compile(r"(?=.*(?:\d|nan))(?:[-+\d.,;eE\s]|nan)++")
 # Whatever a legacy encoding made of the micro sign.
 _MICRONS = re.compile(r"(?<![A-Za-z])[^\x00-\x7f\s\uff1a]{1,2}m\b")
+_AXIS_TITLE = re.compile(r"(?<![a-z])([xyz])(?![a-z])(?: *[\[(/_] *(\w+))?")
+_XYZ_TITLES = re.compile(rf"(?:\W*{_AXIS_TITLE.pattern}){{3}}")
+_MOST_POINT_COLUMNS = 10
+"""Instruments add the intensity, the colour or the normal to each point."""
 _OFF_GRID = 0.25
 """The share of a step by which rounding may have moved a point."""
 
@@ -36,7 +41,7 @@ def _tidied(path: Path) -> list[tuple[bool, str]]:
     text = _HOLE.sub("nan", read_text(path, MAX_TEXT_BYTES).replace('"', "").replace("−", "-"))
     lines = [(bool(_NUMBERS.fullmatch(line)), line) for line in text.splitlines()]
     if not (rows := [line for is_numbers, line in lines if is_numbers]):
-        raise RtilabError(f"{path} holds no lines of numbers")
+        raise RtilabError(f"{path} holds no lines of numbers alone, as a table of heights does")
     last = rows[-1].strip(" ")
     is_spaced = re.search(r"[\dn] +[-+\d.n]", last)
     separator = ";" if ";" in last else "\t" if "\t" in last else None if is_spaced else ","
@@ -63,8 +68,16 @@ def read_table(path: Path) -> Stored | list[Channel]:
     rows = [line for is_numbers, line in lines if is_numbers]
     if len(rows) < 2 or len(rows[-1].split()) < 3:
         raise RtilabError(f"{path} holds a profile, not one grid of heights")
-    if len(rows[-1].split()) == 3:
-        return _from_points(path, np.loadtxt(rows, ndmin=2), [line for is_row, line in lines if not is_row])
+    if len(widths := {len(row.split()) for row in rows}) > 1:
+        raise RtilabError(
+            f"{path} has lines of {min(widths)} and of {max(widths)} numbers; it is cut short, "
+            "or its numbers have thousands marks"
+        )
+    header = [line for _, line in takewhile(lambda each: not each[0], lines)]
+    if (width := widths.pop()) == 3 or (width <= _MOST_POINT_COLUMNS and _starts_with_xyz(header)):
+        return _from_points(path, np.loadtxt(rows, usecols=(0, 1, 2), ndmin=2), header)
+    if width <= _MOST_POINT_COLUMNS and _fills_a_grid(np.loadtxt(rows, usecols=(0, 1), ndmin=2)):
+        raise RtilabError(f"{path} lists points in {width} columns; keep only x, y and z, or title them so")
     for edge, inner in (np.loadtxt(rows[:2], ndmin=2), np.loadtxt(rows, usecols=(0, 1), ndmin=2).T):
         if _counts_up(edge[1:]) and not _counts_up(inner[1:]):
             raise RtilabError(f"{path}: the first row or column holds positions; save the heights alone")
@@ -73,6 +86,23 @@ def read_table(path: Path) -> Stored | list[Channel]:
 
     text = "\n".join(line for _, line in lines)
     return channels_of(AscReader(io.StringIO(text)), path, text[:512].encode())
+
+
+def _titles(header: list[str]) -> list[tuple[str, str]]:
+    """The axes that the columns' titles name, each with its unit: in the title, or in the line under it."""
+    last = re.findall(r"\w+", "".join(header[-1:]).lower())
+    has_unit_row = len(last) >= 3 and set(last[:3]) <= UM_PER.keys()
+    titles = _AXIS_TITLE.findall("".join(header[-2:-1] if has_unit_row else header[-1:]).lower())
+    return list(zip((axis for axis, _ in titles), last, strict=False)) if has_unit_row else titles
+
+
+def _starts_with_xyz(header: list[str]) -> bool:
+    return any(_XYZ_TITLES.match(line.lower()) for line in header[-2:])
+
+
+def _fills_a_grid(places: Array) -> bool:
+    across, down = (len(np.unique(column)) for column in places.T)
+    return min(across, down) > 2 and across * down == len(places) == len(np.unique(places, axis=0))
 
 
 def _counts_up(values: Array) -> bool:
@@ -93,7 +123,7 @@ def _grid_axis(path: Path, positions: Array) -> tuple[Array, float]:
 
 
 def _from_points(path: Path, points: Array, header: list[str]) -> Stored:
-    titles = re.findall(r"(?<![a-z])([xyz])(?![a-z])(?: *[\[(/_] *(\w+))?", "".join(header[-1:]).lower())
+    titles = _titles(header)[:3]
     units = {axis: unit for axis, unit in titles if unit in UM_PER}
     if sorted(axis for axis, _ in titles) == ["x", "y", "z"]:
         points = points[:, np.argsort([axis for axis, _ in titles])]
