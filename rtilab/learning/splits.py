@@ -1,5 +1,7 @@
 """Ways to hold data out, so that a score is not flattered by neighbours of the training samples."""
 
+import warnings
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -14,18 +16,22 @@ def stratified_folds(
     """(training, test) indices. Every sample is tested once, and each class is spread evenly over the folds.
 
     Samples of one group (a specimen) stay together; a group counts for its first sample's class.
-    There are fewer folds than asked if there are fewer groups.
+    There are fewer folds than asked if no class has that many groups.
     """
+    from sklearn.model_selection import KFold, StratifiedKFold
+
     labels = np.asarray(labels)
     keys = np.arange(len(labels)) if groups is None else np.asarray(groups)
     _, first, group_of = np.unique(keys, return_index=True, return_inverse=True)
-    folds = min(folds, len(first))
-    if folds < 2:
+    if min(folds, len(first)) < 2:
         raise RtilabError("cross-validation needs at least 2 folds and 2 specimens")
-    shuffled = np.random.default_rng(seed).permutation(len(first))
-    by_class = shuffled[np.argsort(labels[first][shuffled], kind="stable")]
-    fold_of = (np.argsort(by_class) % folds)[group_of]
-    return [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in range(folds)]
+    largest = int(np.unique(labels[first], return_counts=True)[1].max())
+    splitter, most = (StratifiedKFold, largest) if largest > 1 else (KFold, len(first))
+    # A small class is simply absent from some test folds.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        splits = list(splitter(min(folds, most), shuffle=True, random_state=seed).split(first, labels[first]))
+    tested = (np.isin(group_of, test) for _, test in splits)
+    return [(np.flatnonzero(~is_tested), np.flatnonzero(is_tested)) for is_tested in tested]
 
 
 def checkerboard(shape: tuple[int, ...], block: int) -> NDArray[np.bool_]:

@@ -32,7 +32,7 @@ class SampleOptions(Overrides):
     shortest: Positive | None = None
     longest: Positive | None = None
     bits: Bits = 8
-    seed: Annotated[int, Field(ge=0)] = 0
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
 
 def find_maps(folder: Path, depth: int = 1) -> list[Path]:
