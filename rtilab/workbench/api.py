@@ -12,6 +12,7 @@ from rtilab.acquire.signals import terminating_cleanly
 from rtilab.core.analysis import Flag
 from rtilab.core.documents import validated
 from rtilab.core.files import PathLike
+from rtilab.segment.options import Words
 from rtilab.stack.opening import open_stack
 from rtilab.stack.options import StackOptions
 from rtilab.stack.stack import Stack
@@ -26,6 +27,9 @@ HEAD_START_S = 0.7
 class ViewOptions(StackOptions):
     port: Annotated[int, Flag("N", "Listen on this port, not on any free one.")] = Field(0, ge=0, lt=2**16)
     no_browser: Annotated[bool, Flag("", "Only print the address.")] = False
+    keep: Annotated[
+        Words, Flag("A,B,...", "Count the backdrop, spheres or chart as part of the object.")
+    ] = ()
     compare: Annotated[Path | None, Flag("STACK", "A later visit, whose changes can then be shown.")] = None
 
 
@@ -34,7 +38,9 @@ def serving(stack: PathLike | Stack, out: PathLike | None = None, **options: Any
     """The workbench of a stack, for as long as the block lasts."""
     given = validated(ViewOptions, options)
     stack, other = open_stack(stack, **given.reading()), open_stack(given.compare) if given.compare else None
-    stored = StoredAnalysis(stack, Path(out or usual_results(stack, Path())), is_keeping=True)
+    stored = StoredAnalysis(
+        stack, Path(out or usual_results(stack, Path())), is_keeping=True, keep=given.keep
+    )
     with ExitStack() as closing:
         closing.callback(stored.close)
         background, frames = closing.enter_context(ThreadPoolExecutor(1)), stored.editor.frames
@@ -53,7 +59,8 @@ def view_stack(stack: PathLike | Stack, out: PathLike | None = None, **options: 
     """Print the workbench's address, and serve it until Ctrl-C. Choices and results go into `out`.
 
     That is by default a capture's results, or else NAME-results here. Options: `port`, by default a free one;
-    `no_browser`; `compare`, a later visit to the object; and those of `open_stack`.
+    `no_browser`; `compare`, a later visit to the object; `keep`, as for `segment_stack`; and those of
+    `open_stack`.
     """
     with terminating_cleanly(), serving(stack, out, **options) as workbench:
         print(workbench.server.address, flush=True)

@@ -50,7 +50,7 @@ def usual_results(stack: Stack, home: Path) -> Path:
 class StoredAnalysis:
     """Carries on from the choices that were kept. It stores each change once `is_keeping`, or has strokes."""
 
-    def __init__(self, stack: Stack, out: Path, *, is_keeping: bool) -> None:
+    def __init__(self, stack: Stack, out: Path, *, is_keeping: bool, keep: tuple[str, ...] = ()) -> None:
         self.stack, self.out, self.is_keeping = stack, out, is_keeping
         is_own = stack.is_capture and out.resolve() == (stack.path / RESULTS).resolve()
         self._folder = stack.path if is_own else out
@@ -58,6 +58,7 @@ class StoredAnalysis:
             self.check()
         is_new = is_own or not (out / ANALYSIS).exists()
         options = Options().for_stack(stack) if is_new else stored_options(out)
+        options = options.overridden(keep=keep) if keep else options
         self.editor = Editor(options, self._analyse, self._store)
         self.editor.begin(options, name_of(stack))
         frames = self.editor.frames
