@@ -8,11 +8,12 @@ from pathlib import Path
 
 from rtilab.core.analysis import Takes
 from rtilab.core.errors import RtilabError, explain, some
+from rtilab.core.outputs import MANIFEST
 from rtilab.learning.datasets import files_ending, visible_entries
 from rtilab.stack.capture_folder import JOURNAL
 from rtilab.stack.folder_calibration import calibration_in
 from rtilab.stack.matching import images_in
-from rtilab.stack.opening import MANIFEST, light_lists_in
+from rtilab.stack.opening import light_lists_in
 from rtilab.stack.ordering import frames_among, own_results
 from rtilab.stack.spheres.finding import FEWEST_FRAMES
 from rtilab.stack.spheres.lighting import shows_a_sphere

@@ -11,6 +11,7 @@ from rtilab.batch.finding import is_capture
 from rtilab.core.analysis import Analysis
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import sha256
+from rtilab.core.outputs import MANIFEST
 from rtilab.core.threads import thread_map
 from rtilab.learning.datasets import files_ending, visible_entries
 from rtilab.stack.capture_folder import JOURNAL
@@ -18,7 +19,7 @@ from rtilab.stack.folder_calibration import calibration_in
 from rtilab.stack.images import IMAGE_SUFFIXES, inspect_image
 from rtilab.stack.light_list import read_light_list
 from rtilab.stack.matching import images_in, pair_with_images
-from rtilab.stack.opening import MANIFEST, light_lists_in
+from rtilab.stack.opening import light_lists_in
 from rtilab.stack.raw import is_raw
 from rtilab.stack.subject import OBJECT_FILE
 

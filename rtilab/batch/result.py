@@ -113,15 +113,9 @@ class Batch:
             (scratch / INDEX).write_text(self._page(), encoding="utf-8", errors="replace")
 
     def _page(self) -> str:
-        from jinja2 import Environment, PackageLoader, StrictUndefined
+        from rtilab.core.templates import page_templates
 
-        environment = Environment(
-            loader=PackageLoader("rtilab.batch", "page"),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
+        environment = page_templates("rtilab.batch")
         environment.filters["first_part"] = lambda path: path.partition("/")[0]
         # The page may leave this machine, so files go by their names alone.
         analysis = load_analysis(self.analysis)

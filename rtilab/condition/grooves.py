@@ -97,7 +97,7 @@ def _evidence(slopes: Array) -> tuple[Array, Array]:
             x, y = _ACROSS[index].tolist()
             hollow = cv2.filter2D(cv2.addWeighted(right, x, down, y, 0), -1, to_hollow)
             near, far = (cv2.filter2D(hollow, -1, kernel) for kernel in to_shoulders)
-            spread = cv2.max(local_spread(hollow + (near + far) * np.float32(0.5)), LEAST_SPREAD)
+            spread = local_spread(hollow + (near + far) * np.float32(0.5)).clip(LEAST_SPREAD)
             shoulder = np.minimum(near, far)
             # Neither a hollow without shoulders will do, nor a crest that is all shoulder.
             score = np.minimum(hollow + shoulder, np.minimum(5 * shoulder, 2.5 * hollow)) / spread

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from rtilab.core.errors import RtilabError, some
 from rtilab.core.files import PathLike
-from rtilab.stack.opening import MANIFEST, light_lists_in
+from rtilab.core.outputs import MANIFEST
+from rtilab.stack.opening import light_lists_in
 
 MAX_CLASSES = 255
 UNKNOWN = "unknown"

@@ -14,6 +14,7 @@ from pydantic import Field, PositiveFloat
 from rtilab.core.arrays import Array
 from rtilab.core.documents import Document, FormatOne, validated
 from rtilab.core.errors import RtilabError
+from rtilab.learning.parsing import parsing
 
 OVERLAY_SIDE = 2048
 MOST_PIXELS = 1 << 30
@@ -79,17 +80,17 @@ class LabelMap:
     @classmethod
     def read(cls, path: Path) -> "LabelMap":
         """A map with no legend, as release 0.1.0 and other programs write it, gets numbered classes."""
-        try:
-            with tifffile.TiffFile(path) as file:
-                page = file.pages.first
-                if page.ndim != 2 or page.dtype != np.uint8 or page.size > MOST_PIXELS:
-                    raise ValueError
-                labels, description = page.asarray(), page.description
-            if "rtilab-labels" in description:
-                legend = validated(_Legend, json.loads(description), path)
+        refusal = RtilabError(f"{path} is no map of labels: an 8-bit TIFF, such as labels.tif")
+        if path.is_dir() or path.suffix.lower() not in (".tif", ".tiff"):
+            raise refusal
+        with parsing(path, "a map of labels"), tifffile.TiffFile(path) as file:
+            page = file.pages.first
+            if page.ndim != 2 or page.dtype != np.uint8 or page.size > MOST_PIXELS:
+                raise refusal
+            labels = page.asarray()
+            if "rtilab-labels" in page.description:
+                legend = validated(_Legend, json.loads(page.description), path)
                 return cls(labels, [Key(*key) for key in legend.keys], legend.scale_mm)
-        except (ValueError, RuntimeError):
-            raise RtilabError(f"{path} is no map of labels: an 8-bit TIFF, such as labels.tif") from None
         present = [int(label) for label in np.unique(labels) if label]
         return cls(labels, [Key(label, f"class {label}", PALETTE[label - 1]) for label in present])
 

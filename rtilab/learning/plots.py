@@ -12,6 +12,7 @@ from matplotlib.ticker import LogLocator
 from numpy.typing import ArrayLike
 
 from rtilab.core.text import printable
+from rtilab.learning.fonts import add_fallback_fonts
 from rtilab.learning.scores import Confusion
 
 _MOST_ANNOTATED = 15
@@ -25,6 +26,7 @@ def plotting(path: Path, title: str = "", size: tuple[float, float] = (7, 4.2)) 
         figure = Figure(figsize=size, layout="constrained")
         axes = figure.add_subplot(title=printable(title))
         yield axes
+        add_fallback_fonts(figure)
         figure.savefig(path, dpi=120)
 
 

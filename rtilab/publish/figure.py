@@ -3,6 +3,7 @@
 import io
 import math
 import textwrap
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -95,6 +96,8 @@ class Figure(Result):
     def encoded(self, kind: str) -> bytes:
         import matplotlib.figure
 
+        from rtilab.learning.fonts import add_fallback_fonts
+
         height, width = self.image.shape[:2]
         per_inch = max(height, width) / _SIDE_INCHES
         with matplotlib.rc_context(_STYLE):
@@ -110,7 +113,14 @@ class Figure(Result):
                 self._draw_labels(axes, self.labels)
             metadata = {"Creator": FIGURE_MARK, **_UNDATED[kind]}
             file, dpi = io.BytesIO(), max(per_inch, _LEAST_DPI)
-            page.savefig(file, format=kind, dpi=dpi, bbox_inches="tight", metadata=metadata)
+            if kind != "svg" and (missing := add_fallback_fonts(page)):
+                raise RtilabError(
+                    f"no installed font has the letters {missing[:20]}; write an .svg, or install one"
+                )
+            with warnings.catch_warnings():
+                # An SVG takes its letters from the reader's fonts.
+                warnings.filterwarnings("ignore", "Glyph .* missing")
+                page.savefig(file, format=kind, dpi=dpi, bbox_inches="tight", metadata=metadata)
         return file.getvalue()
 
     def _draw_bar(self, axes: "Axes") -> None:

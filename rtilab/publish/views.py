@@ -27,7 +27,7 @@ from rtilab.shape.normals import as_colours
 from rtilab.stack.lights import direction, halfway
 from rtilab.stack.opening import open_stack
 from rtilab.stack.options import StackOptions
-from rtilab.stack.pictures import brightness_for, factor_for_side
+from rtilab.stack.pictures import brightened_render, factor_for_side
 from rtilab.stack.planes import Layers, Planes
 from rtilab.stack.stack import Stack
 from rtilab.stack.subject import subject_of
@@ -57,10 +57,6 @@ class FigureOptions(StackOptions, Options):
     size: Annotated[
         int, Field(ge=64, le=8192), Flag("PIXELS", "The picture's longest side (default 3000).")
     ] = 3000
-
-
-def brightened_by(picture: Array, gain: float) -> Array:
-    return (np.arange(256) * gain).clip(0, 255).astype(np.uint8).take(picture)
 
 
 def draw_figure(stack: PathLike | Stack, out: PathLike | None = None, **options: Any) -> Figure:
@@ -114,8 +110,7 @@ def _image(planes: Planes, given: FigureOptions) -> Array:
     if given.view == "normals":
         return as_colours(Visit.of(planes).normals)
     light = direction(given.azimuth, given.elevation)
-    relit = fit(planes).in_memory().render(light)
-    relit = brightened_by(relit, brightness_for(relit))
+    relit, _ = brightened_render(fit(planes).in_memory().render(light))
     if given.view != "specular":
         return relit
     shine = (Visit.of(planes).normals @ halfway(light).astype(np.float32)).clip(0) ** _SHARPNESS

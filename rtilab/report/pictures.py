@@ -16,14 +16,13 @@ from rtilab.core.arrays import Array
 from rtilab.core.threads import thread_map
 from rtilab.learning.label_maps import Key, LabelMap, number_places
 from rtilab.publish.figure import scale_bar
-from rtilab.publish.views import brightened_by
 from rtilab.relight.fitting import fit
 from rtilab.relight.model import Relightable
 from rtilab.relight.web_folder import describe
 from rtilab.segment.result import Segmentation
 from rtilab.shape.normals import as_colours
 from rtilab.stack.lights import angles, direction
-from rtilab.stack.pictures import brightness_for, stack_picture
+from rtilab.stack.pictures import brightened_render, brightness_for, stack_picture
 from rtilab.stack.pixels import pooled
 from rtilab.stack.planes import Planes
 
@@ -133,9 +132,9 @@ def make_pictures(planes: Planes, result: Segmentation, overlays: Mapping[str, L
     ]
 
     def relit(azimuth: float, elevation: float) -> tuple[str, Array]:
-        gain = brightness_for(picture := image.render(direction(azimuth, elevation)))
+        picture, gain = brightened_render(image.render(direction(azimuth, elevation)))
         caption = f"Computed for azimuth {azimuth}°, elevation {elevation:.0f}°; brightness × {gain}."
-        return caption, brightened_by(picture, gain)
+        return caption, picture
 
     low, _, high = _elevations(planes.lights.directions)
     (caption, lit), scale = relit(FIRST_AZIMUTH, high), result.stack.scale_mm

@@ -4,8 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
+from rtilab.core.templates import page_templates
 from rtilab.core.text import as_flags, printable
 from rtilab.core.version import VERSION
 from rtilab.report import curves
@@ -17,13 +16,7 @@ from rtilab.stack.subject import particulars
 
 
 def fill_template(name: str, **values: Any) -> bytes:
-    environment = Environment(
-        loader=PackageLoader("rtilab.report", "page"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = page_templates("rtilab.report")
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {
         "as_flags": as_flags,

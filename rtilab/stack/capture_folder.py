@@ -8,13 +8,13 @@ import numpy as np
 
 from rtilab.core.documents import read_document, validated
 from rtilab.core.errors import RtilabError
+from rtilab.core.outputs import MANIFEST
 from rtilab.stack.ambient import Ambient
 from rtilab.stack.colour import with_colour
 from rtilab.stack.encoding import Encoding
 from rtilab.stack.journal import BracketRecord, FrameRecord, ShotRecord, StoredFile, read_journal
 from rtilab.stack.manifest import Manifest, shaded_shots
 from rtilab.stack.merging import merged
-from rtilab.stack.opening import MANIFEST
 from rtilab.stack.raw import UnknownRaw, is_raw, raw_layout
 from rtilab.stack.stack import Stack, common_info
 

@@ -12,11 +12,11 @@ from filelock import FileLock, Timeout
 from rtilab.core.documents import write_document
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import check_output_folder, rename, sha256, sync_folder, write_durably
+from rtilab.core.outputs import MANIFEST
 from rtilab.stack.capture_folder import JOURNAL, LIGHT_LIST, CaptureFolder
 from rtilab.stack.journal import FrameRecord, ShotRecord, StoredFile, append_entry
 from rtilab.stack.light_list import format_lp
 from rtilab.stack.manifest import Manifest
-from rtilab.stack.opening import MANIFEST
 
 
 class CameraFile(NamedTuple):

@@ -27,6 +27,12 @@ def brightness_for(picture: Array, step: int = 3) -> float:
     return round(float(np.clip(225 / max(np.percentile(picture[::step, ::step].max(2), 99), 1), 1, 4)), 1)
 
 
+def brightened_render(picture: Array) -> tuple[Array, float]:
+    """An 8-bit picture as the viewer first shows it, and the factor by which it was brightened."""
+    gain = brightness_for(picture)
+    return (np.arange(256) * gain).clip(0, 255).astype(np.uint8).take(picture), gain
+
+
 def mean_picture(planes: Planes, factor: int) -> Array:
     """The mean photograph in 8 bits: colour if the planes hold it, else grey."""
     if (colour := planes.colour(factor)) is not None:

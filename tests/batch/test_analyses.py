@@ -1,12 +1,14 @@
 import json
 import shutil
 from urllib.parse import unquote
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
+from rtilab import segment_stack, verify
 from rtilab.batch.api import run_batch
 from rtilab.polarimetry.train import train_mueller
 from rtilab.registry import ANALYSES
@@ -48,12 +50,23 @@ def as_alone(cli, tree, out, tmp_path):
         ("export", "--basis hsh", "web", "basis", "hsh"),
         ("export", "--format ptm --lrgb", "relightable.ptm", "planes", "9"),
         ("report", "--method som --classes 3", "report.html", "classes", "3"),
+        ("figure", "--view normals --scale 0.1", "figure.png", "scale_bar", "2 mm"),
     ],
 )
 def test_stacks(as_alone, tree, analysis, options, target, column, value):
     rendered_stack(tree / "box 1/coin", size=(80, 64))
     cell = as_alone(analysis, "box 1/coin", *options.split(), target=target)["box 1/coin"][column]
     assert cell == value if value else float(cell) > 0
+
+
+def test_outlines_and_deposits(as_alone, tree, tmp_path):
+    rendered_stack(tree / "coin", size=(80, 64))
+    segment_stack(tree / "coin", tree / "coin/results", method="kmeans-std", classes=2)
+    traced = as_alone("outlines", "coin/results/labels.tif", target="outlines.geojson")
+    assert traced["coin/results/labels.tif"]["labels"] == "2"
+    [item] = run_batch("archive", tree, tmp_path / "deposits").items
+    assert verify(deposit := tmp_path / "deposits" / item.folder / "deposit.zip") == 12
+    assert any(name.endswith("data/results/labels.tif") for name in ZipFile(deposit).namelist())
 
 
 def test_heights_as_x3p_feed_another_batch(cli, tree, out, tmp_path):

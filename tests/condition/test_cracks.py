@@ -57,3 +57,8 @@ def test_a_batch_finds_the_path_traced_cracks(data, tmp_path):
 def test_brush_marks_ridges_and_rims_are_no_cracks(data, scene):
     found = find_cracks(data / "scenes" / scene)
     assert found.totals["length_px"] < 15 and not found.patches
+
+
+def test_a_region_of_one_pixel_has_no_cracks():
+    flat = photographed(np.zeros((40, 40)), np.full((40, 40, 3), 0.5))
+    assert find_cracks(flat, roi=(5, 5, 1, 1)).totals["cracks"] == 0

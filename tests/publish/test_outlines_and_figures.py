@@ -64,9 +64,12 @@ def test_outlines_as_geojson_and_svg(cli, labels, tmp_path):
 def test_a_plain_tiff_is_traced_and_other_files_are_refused(labels, tmp_path):
     tifffile.imwrite(path := tmp_path / "old.tif", labels)
     assert [key.name for key, *_ in trace_outlines(path).areas] == ["class 1", "class 2"]
-    path.write_text("no image")
+    for content in (path.read_bytes()[:6], b"no image"):
+        path.write_bytes(content)
+        with pytest.raises(RtilabError, match="cut short or not a map of labels"):
+            trace_outlines(path)
     with pytest.raises(RtilabError, match="no map of labels"):
-        trace_outlines(path)
+        trace_outlines(tmp_path)
 
 
 def test_a_figure_has_a_legend_and_a_true_scale_bar(labels, tmp_path):
@@ -93,3 +96,27 @@ def test_any_view_of_a_stack(cli, tmp_path, view, keys):
     options = "--view", view, "--classes", 2, "--scale", 0.25, "--size", 64, "--json"
     summary = json.loads(cli("figure", stack, "-o", tmp_path / "f.svg", *options)[1])
     assert (summary["width"], summary["scale_bar"], len(summary["legend"])) == (48, "5 mm", keys)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_letters_come_from_any_installed_font_and_are_never_drawn_as_boxes(tmp_path):
+    grey = np.full((20, 30, 3), 128, "u1")
+    Figure(grey, title="Seal \N{POSITION INDICATOR}").save(tmp_path / "f.pdf")
+    assert len(PdfReader(tmp_path / "f.pdf").pages[0]["/Resources"]["/Font"]) > 1
+    unassigned = Figure(grey, title="Seal \u0378")
+    with pytest.raises(RtilabError, match="no installed font has the letters \u0378"):
+        unassigned.save(tmp_path / "f.png")
+    assert "\u0378" in unassigned.encoded("svg").decode()
+
+
+def test_an_option_takes_a_negative_number_and_needs_its_value(cli, tmp_path):
+    rendered_stack(stack := tmp_path / "coin", directions=dome(3), size=(64, 48))
+    relit = "figure", stack, "--view", "relit", "-o"
+    for azimuth in (-45, 315):
+        assert cli(*relit, tmp_path / f"{azimuth}.svg", "--azimuth", azimuth)[0] == 0
+    assert (tmp_path / "-45.svg").read_bytes() == (tmp_path / "315.svg").read_bytes()
+    status, _, message = cli(*relit, tmp_path / "f.svg", "--scale")
+    assert status == 2 and "requires an argument" in message
+    assert cli(*relit, tmp_path / "f.svg", "--split", 0)[2].endswith(
+        "split.0: Input should be greater than or equal to 1\n"
+    )
