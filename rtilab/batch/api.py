@@ -51,14 +51,33 @@ def run_batch(
     scheduler: str | None = None,
     **options: Any,
 ) -> Batch:
-    """Analyse every item under `tree`, and write a folder for each, results.csv and index.html into `out`.
+    """Analyse every item under a folder, and write a folder for each, results.csv and index.html.
 
-    `analysis` is named as on the command line, such as "segment" or "topo params", and `options` are the
-    keywords of its own function. Items whose results are up to date are skipped, unless `redo`. An item
-    that fails raises nothing, unless all fail for one reason: see the result's `failed`.
+    Parameters
+    ----------
+    analysis : str
+        Named as on the command line, such as "segment" or "topo params".
+    tree : path
+        The folder to search, to any depth.
+    out : path
+        A new or empty folder, or that of an earlier batch of the same analysis.
+    match : str, optional
+        A pattern for the items' paths in the tree, such as "*.x3p".
+    redo : bool
+        Also analyse the items whose results are up to date.
+    jobs : int, optional
+        How many items run at once on this machine.
+    timeout : float, optional
+        Seconds allowed for each item.
+    scheduler : str, optional
+        The address of a Dask scheduler that runs the items instead.
+    **options
+        The keywords of the analysis's own function, with models and masks as paths.
 
-    `match` is a pattern for the items' paths in the tree. `jobs` is how many run at once on this machine,
-    `timeout` the seconds allowed for each, and `scheduler` the address of a Dask scheduler to use instead.
+    Returns
+    -------
+    Batch
+        An item that fails is in `failed`. It raises nothing, unless all fail for one reason.
     """
     if (analysis := " ".join(analysis.lower().split())) not in ANALYSES:
         raise RtilabError(unknown("analysis", analysis, ANALYSES))
@@ -74,7 +93,7 @@ def run_batch(
     request = Request(analysis, tree, out, options, match, redo, running.timeout)
     plan = request.plan()
     replies = run_on_cluster(plan.jobs, scheduler) if scheduler else run_locally(plan.jobs, running.jobs)
-    with _claimed(out, analysis), closing(replies):
+    with _locked(out, analysis), closing(replies):
         items = plan.settled + [
             _answered(request.name_of(Path(job.source)), job, reply)
             for job, reply in track(replies, f"Analysing {load_analysis(analysis).takes}", len(plan.jobs))
@@ -112,7 +131,7 @@ def _check_folders(analysis: str, tree: Path, out: Path) -> None:
 
 
 @contextmanager
-def _claimed(out: Path, analysis: str) -> Iterator[None]:
+def _locked(out: Path, analysis: str) -> Iterator[None]:
     out.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(out / ".lock").acquire(timeout=0)

@@ -72,6 +72,8 @@ class BatchItem:
 
 @dataclass(frozen=True)
 class Batch:
+    """What `run_batch` did: an entry in `items` for everything that it found under `tree`."""
+
     analysis: str
     tree: Path
     out: Path

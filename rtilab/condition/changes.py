@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from rtilab.condition.looks import Looks, looks_of
-from rtilab.condition.noise import Noise, steady_part
+from rtilab.condition.appearance import Appearance, appearance_of
+from rtilab.condition.noise import Noise, unchanged_part
 from rtilab.condition.registration import Pose
 from rtilab.condition.visit import Visit
 from rtilab.core.arrays import Array
@@ -14,8 +14,8 @@ from rtilab.core.errors import RtilabError
 from rtilab.core.threads import thread_map
 
 UNCHANGED, COLOUR, GLOSS, RELIEF = 1, 2, 3, 4
-SURE, LIKELY = 6.5, 3.5
-"""How many times the noise a change must reach in `FEWEST_PIXELS`, and all over."""
+HIGH_THRESHOLD, LOW_THRESHOLD = 6.5, 3.5
+"""Hysteresis: how many times the noise a change must reach in `FEWEST_PIXELS`, and all over."""
 FEWEST_PIXELS = 16
 _DARK, _BLACK = 0.02, 0.0005
 """Shares of the object's white."""
@@ -34,7 +34,7 @@ class Changes:
     noise: dict[str, float]
     drifts: dict[str, float]
     """How much hue and gloss differ all over, which is not mapped. In logarithms."""
-    looks: Looks
+    appearance: Appearance
     """Of the other visit."""
 
 
@@ -42,7 +42,7 @@ def find_changes(
     first: Visit, other: Visit, pose: Pose, inside: Array, suspect: Array | None = None
 ) -> Changes:
     """`suspect` marks what had changed by an earlier visit, which must not pass for noise as it spreads."""
-    albedo = pose.brought(other.albedo, cv2.INTER_LINEAR)
+    albedo = pose.warped(other.albedo, cv2.INTER_LINEAR)
     white, other_white = (float(np.percentile(each[inside], 95)) + 1e-6 for each in (first.albedo, albedo))
     level, other_level = _smooth(first.albedo / white), _smooth(albedo / other_white)
     is_dark = np.maximum(level, other_level) < _DARK
@@ -56,16 +56,19 @@ def find_changes(
     exposure = float(np.median((albedo[is_object] + 1e-6) / (first.albedo[is_object] + 1e-6)))
 
     limits = min(1, 1 / exposure), _DARK * white / 2
-    before, brought = looks_of(first, 1, *limits), map(pose.brought, looks_of(other, exposure, *limits))
+    before, warped = (
+        appearance_of(first, 1, *limits),
+        map(pose.warped, appearance_of(other, exposure, *limits)),
+    )
     # What is not seen must not bleed into what is.
-    after = Looks(*(np.where(is_seen, *pair) for pair in zip(brought, before, strict=True)))
-    bends = (pose.turned_back(pose.brought(other.normals)) - first.normals)[..., :2] * is_seen[..., None]
+    after = Appearance(*(np.where(is_seen, *pair) for pair in zip(warped, before, strict=True)))
+    bends = (pose.turned_back(pose.warped(other.normals)) - first.normals)[..., :2] * is_seen[..., None]
     texture, moved = _fine_relief(first.normals[..., :2]), _fine_relief(bends)
     roughness = np.minimum(_amplitude(texture), _amplitude(texture + moved))
     hazards = [roughness, _smooth(1 - first.normals[..., 2]), _smooth(first.uncertainty), -level]
     differences = thread_map(_smooth, [*(after[i] - before[i] for i in range(4)), *cv2.split(bends)])
     red, blue, far, near = differences[:4]
-    is_object &= (is_steady := steady_part((red, blue), far, near - far, is_object))
+    is_object &= (is_steady := unchanged_part((red, blue), far, near - far, is_object))
     noise = Noise(hazards, is_stable & is_steady, is_object)
     offsets = [float(np.median(each[is_object])) for each in (red, blue, far, near - far)]
 
@@ -73,7 +76,7 @@ def find_changes(
     relief = noise.scores(_amplitude(moved), "relief")
     strengths = np.maximum.reduce([colour, gloss, relief]) * is_seen
     # New relief upsets the other measures, and new gloss the colour.
-    signs = [relief > SURE, is_gloss, colour > LIKELY, relief > LIKELY]
+    signs = [relief > HIGH_THRESHOLD, is_gloss, colour > LOW_THRESHOLD, relief > LOW_THRESHOLD]
     kinds = np.select(signs, [RELIEF, GLOSS, COLOUR, RELIEF], GLOSS)
     drifts = {"hue": round(float(np.hypot(offsets[0], offsets[1])), 3), "gloss": round(abs(offsets[3]), 3)}
     exposure *= float(np.exp(offsets[2]))
@@ -81,7 +84,7 @@ def find_changes(
 
 
 def _colour_and_gloss(
-    before: Looks, after: Looks, differences: list[Array], noise: Noise, is_object: Array
+    before: Appearance, after: Appearance, differences: list[Array], noise: Noise, is_object: Array
 ) -> tuple[Array, Array, Array]:
     """The scores of both, and where the highlight itself has changed."""
     red, blue, far, near, *bent = thread_map(noise.levelled, differences)
@@ -95,7 +98,7 @@ def _colour_and_gloss(
     gloss = noise.scores(near - far, "gloss", doubt + unmatched * abs(near - far))
     # A darker paint under the same varnish has more gloss for its brightness, but the same highlight.
     highlight = np.expm1(near) - np.exp(_smooth(before.far - before.near)) * np.expm1(far)
-    return colour, gloss, (gloss > LIKELY) & (noise.scores(highlight, "gloss") > LIKELY)
+    return colour, gloss, (gloss > LOW_THRESHOLD) & (noise.scores(highlight, "gloss") > LOW_THRESHOLD)
 
 
 def _smooth(layer: Array) -> Array:
@@ -116,13 +119,13 @@ def _patches(strengths: Array, kinds: Array, is_compared: Array) -> Array:
     """Connected changes that are sure somewhere, each pixel of the kind that prevails around it."""
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
     # Smoothing spreads a strong change, so its border lies where it has fallen to a share of its height.
-    is_core = strengths > np.maximum(LIKELY, 0.4 * cv2.dilate(strengths, disc, iterations=2))
+    is_core = strengths > np.maximum(LOW_THRESHOLD, 0.4 * cv2.dilate(strengths, disc, iterations=2))
     is_likely = cv2.bitwise_and(
-        cv2.morphologyEx((strengths > LIKELY).view(np.uint8), cv2.MORPH_OPEN, disc),
+        cv2.morphologyEx((strengths > LOW_THRESHOLD).view(np.uint8), cv2.MORPH_OPEN, disc),
         cv2.morphologyEx(is_core.view(np.uint8), cv2.MORPH_CLOSE, disc, iterations=2),
     )
     count, owners = cv2.connectedComponents(is_likely)
-    is_sure = np.bincount(owners[strengths > SURE], minlength=count) >= FEWEST_PIXELS
+    is_sure = np.bincount(owners[strengths > HIGH_THRESHOLD], minlength=count) >= FEWEST_PIXELS
     is_changed = is_sure.take(owners.astype(int)) & (owners > 0)
     marks = ((is_changed & (kinds == kind)).astype(np.float32) for kind in (COLOUR, GLOSS, RELIEF))
     votes = [cv2.blur(each, (21, 21))[is_changed] for each in marks]

@@ -18,8 +18,10 @@ _FEWEST_EXAMPLES, _SAMPLE = 20, 5000
 
 def classes_after(labels: Array, count: int, changes: Changes) -> Array:
     """The first visit's `labels`, 1 to `count`, as they are on the other; `count + 1` is like none."""
-    looks = changes.looks
-    features = cv2.medianBlur(np.dstack([looks.red, looks.blue, looks.far, looks.near - looks.far]), 5)
+    appearance = changes.appearance
+    features = cv2.medianBlur(
+        np.dstack([appearance.red, appearance.blue, appearance.far, appearance.near - appearance.far]), 5
+    )
     is_new = np.isin(changes.kinds, (COLOUR, GLOSS)) & (labels > 0)
     distances, new = np.full((count + 1, np.count_nonzero(is_new)), UNLIKE**2), features[is_new]
     for label in range(1, count + 1):

@@ -36,7 +36,7 @@ Visits = Sequence[PathLike | Stack] | PathLike
 COMPARED_SIDE = 1200
 NO_CLASS = "like no class of the first visit"
 _SMALLEST_SIDE = 32
-_TELLING_LIGHTS = {"colour": direction(135, 45), "gloss": direction(135, 90), "relief": direction(135, 25)}
+_THUMBNAIL_LIGHTS = {"colour": direction(135, 45), "gloss": direction(135, 90), "relief": direction(135, 25)}
 
 
 class CompareOptions(StackOptions, Options):
@@ -106,9 +106,9 @@ def compared(stacks: list[Stack], choices: Options, classes: Segmentation | None
     pictures = {
         kind: (
             first.picture(light, gain),
-            pose.brought(last.picture(pose.turned(light), gain / found.exposure)),
+            pose.warped(last.picture(pose.turned(light), gain / found.exposure)),
         )
-        for kind, light in _TELLING_LIGHTS.items()
+        for kind, light in _THUMBNAIL_LIGHTS.items()
     }
     return Comparison(
         read, first, last, pose, found, _listed(found, first, units), visits, areas, pictures, choices

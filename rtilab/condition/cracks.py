@@ -125,9 +125,29 @@ class Cracks(Result):
 
 
 def find_cracks(stack: PathLike | Stack, out: PathLike | None = None, **options: Any) -> Cracks:
-    """Find grooves, pits and lifted flakes, and write them into the folder `out` if one is given.
+    """Find grooves, pits and lifted flakes in the normals.
 
-    Options: `widest`, in pixels; `roi`, `exclude` and `mask`; and those of `open_stack`.
+    Parameters
+    ----------
+    stack : path or Stack
+        A capture folder, a folder of images or a light list.
+    out : path, optional
+        The folder to write.
+    widest : int, optional
+        About the widest crack, in pixels. By default 1/64 of the frame's longer side.
+    roi : (x, y, width, height), optional
+        The rectangle to search, in pixels from the top left corner.
+    exclude : sequence of (x, y, width, height), optional
+        Rectangles to leave out.
+    mask : path or (H, W) array, optional
+        Of the frame's size; white or true where to search.
+    **options
+        Those of `open_stack`.
+
+    Returns
+    -------
+    Cracks
+        Sizes are in mm if the scale is known, else in pixels. Each key ends in its unit.
     """
     given = validated(CrackOptions, options)
     check_lights(stack := open_stack(stack, **given.reading()))

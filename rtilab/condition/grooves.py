@@ -15,8 +15,8 @@ from rtilab.condition.spread import BLOCK, local_spread
 from rtilab.core.arrays import Array
 from rtilab.core.threads import thread_map
 
-SURE, LIKELY = 3.8, 2.0
-"""How many times the texture's spread a groove must reach somewhere, and all along."""
+HIGH_THRESHOLD, LOW_THRESHOLD = 3.8, 2.0
+"""Hysteresis: how many times the texture's spread a groove must reach somewhere, and all along."""
 LEAST_SPREAD = 0.03
 """In sines, summed over the walls. The border of a paint alone tilts the normals a little."""
 SHORTEST, SHALLOWEST = 9, 0.04
@@ -103,7 +103,10 @@ def _evidence(slopes: Array) -> tuple[Array, Array]:
             score = np.minimum(hollow + shoulder, np.minimum(5 * shoulder, 2.5 * hollow)) / spread
             np.maximum(way, (score > best) * np.uint8(index), out=way)
             np.maximum(best, score, out=best)
-        evidence[own], ways[own] = ((best > LIKELY).view(np.uint8) + (best > SURE))[within], way[within]
+        evidence[own], ways[own] = (
+            ((best > LOW_THRESHOLD).view(np.uint8) + (best > HIGH_THRESHOLD))[within],
+            way[within],
+        )
 
     thread_map(fill, product(*(range(0, side, _TILE) for side in evidence.shape)), "Finding grooves")
     return evidence, ways

@@ -15,7 +15,7 @@ _GRADES = (25, 50, 70, 85, 93, 97)
 _SAMPLE = 40_000
 
 
-def steady_part(hues: Sequence[Array], brightness: Array, gloss: Array, is_object: Array) -> Array:
+def unchanged_part(hues: Sequence[Array], brightness: Array, gloss: Array, is_object: Array) -> Array:
     """Where to measure the noise: everywhere, unless a difference splits the object clean in two.
 
     Then half of it may have been cleaned, and the steady part is the one that kept its hue and gloss.

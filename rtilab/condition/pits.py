@@ -10,7 +10,7 @@ from rtilab.core.arrays import Array
 
 GROUND = 31
 """The side of the square whose median slope is the ground's. A patch may fill about a third of it."""
-SURE, LIKELY = 6, 3
+HIGH_THRESHOLD, LOW_THRESHOLD = 6, 3
 LEAST_SPREAD = 0.012
 FEWEST_PIXELS = 12
 _RIM = 5
@@ -24,9 +24,11 @@ def find_patches(slopes: Array, inside: Array) -> Iterator[tuple[bool, Array]]:
     spread = np.maximum(np.hypot(*map(local_spread, cv2.split(leans))) / 2**0.5, LEAST_SPREAD)
     scores = np.hypot(leans[..., 0], leans[..., 1]) / spread
     scores[~inside] = np.inf
-    likely = cv2.morphologyEx((scores > LIKELY).view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+    likely = cv2.morphologyEx(
+        (scores > LOW_THRESHOLD).view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)
+    )
     count, owners, boxes, _ = cv2.connectedComponentsWithStats(likely)
-    is_sure = np.bincount(owners[scores > SURE], minlength=count) >= FEWEST_PIXELS / 3
+    is_sure = np.bincount(owners[scores > HIGH_THRESHOLD], minlength=count) >= FEWEST_PIXELS / 3
     is_compact = (boxes[:, 4] >= FEWEST_PIXELS) & (boxes[:, 2:4].max(axis=1) <= GROUND)
     for owner in np.flatnonzero((is_sure & is_compact)[1:]) + 1:
         x, y, width, height = boxes[owner, :4] + [-_RIM, -_RIM, 2 * _RIM, 2 * _RIM]

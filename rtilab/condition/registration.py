@@ -37,13 +37,13 @@ class Pose:
     def zoom(self) -> float:
         return float(np.sqrt(abs(np.linalg.det(self.matrix[:, :2]))))
 
-    def brought(self, layer: Array, interpolation: int = cv2.INTER_CUBIC) -> Array:
+    def warped(self, layer: Array, interpolation: int = cv2.INTER_CUBIC) -> Array:
         """A map of the other visit, in the first one's pixels; 0 where it has none."""
         return cv2.remap(layer, self.places, None, interpolation)
 
     def covered(self, shape: tuple[int, ...]) -> Array:
         """Which pixels lie within the other visit, whose maps have this shape."""
-        return self.brought(np.ones(shape, np.uint8), cv2.INTER_NEAREST) > 0
+        return self.warped(np.ones(shape, np.uint8), cv2.INTER_NEAREST) > 0
 
     def turned(self, vectors: Array, sense: int = 1) -> Array:
         """Normals or light directions of the first visit, along the last axis, as they are in the other."""
@@ -57,7 +57,7 @@ class Pose:
 def register(first: Visit, other: Visit) -> Pose:
     """Refuses visits that do not show the same object."""
     (fixed, to_fixed), (moving, to_moving) = _detail(first, SEARCH_SIDE), _detail(other, SEARCH_SIDE)
-    guesses = [np.eye(2, 3), *_guesses(fixed, moving)]
+    guesses = [np.eye(2, 3), *_initial_transforms(fixed, moving)]
     best = max(guesses, key=lambda guess: _agreement(fixed, _warped(moving, guess, fixed.shape)))
     matrix = (np.linalg.inv(to_moving) @ np.vstack([best, [0, 0, 1]]) @ to_fixed)[:2]
     # Refining needs the same size of detail in both.
@@ -66,9 +66,9 @@ def register(first: Visit, other: Visit) -> Pose:
     grid = np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in first.shape[::-1])))
     pose = Pose(cv2.transform(grid, matrix), matrix, 0)
     for reach in (4, 8, 16):
-        grid += _drift(fixed, pose.brought(moving, cv2.INTER_LINEAR), reach)
+        grid += _drift(fixed, pose.warped(moving, cv2.INTER_LINEAR), reach)
         pose = Pose(cv2.transform(grid, matrix), matrix, 0)
-    agreement = _agreement(fixed, pose.brought(moving))
+    agreement = _agreement(fixed, pose.warped(moving))
     if agreement < LEAST_AGREEMENT:
         raise RtilabError(
             f"{other.planes.stack.path} does not show the same object as {first.planes.stack.path}, or too "
@@ -95,18 +95,18 @@ def _detail(visit: Visit, side: int | None = None, blur: float = 1) -> tuple[Arr
     return np.dstack(layers), np.array([[shrink, 0, offset], [0, shrink, offset], [0, 0, 1]])
 
 
-def _guesses(fixed: Array, moving: Array) -> list[Array]:
+def _initial_transforms(fixed: Array, moving: Array) -> list[Array]:
     """The poses that most features agree on. Spheres and a scale that stayed put may supply the first."""
     finder, pairs = cv2.SIFT.create(_MOST_FEATURES), []
     for channel in range(2):
-        (here, looks), (there, others) = (
+        (here, descriptors), (there, others) = (
             finder.detectAndCompute((each[..., channel] * 127 + 128).astype(np.uint8), None)
             for each in (fixed, moving)
         )
         if min(len(here), len(there)) > 1:
             pairs += [
                 (here[best.queryIdx].pt, there[best.trainIdx].pt)
-                for best, second in cv2.BFMatcher().knnMatch(looks, others, k=2)
+                for best, second in cv2.BFMatcher().knnMatch(descriptors, others, k=2)
                 if best.distance < 0.8 * second.distance
             ]
     matches, guesses = np.array(pairs, np.float32), list[Array]()

@@ -14,7 +14,13 @@ _announcement_listeners: list[Callable[[str], None]] = []
 
 @contextmanager
 def reporting(listener: Listener | None) -> Iterator[None]:
-    """Call `listener(task, done, total)` as the work inside the block advances."""
+    """Tell a listener how the work inside the block advances.
+
+    Parameters
+    ----------
+    listener : callable or None
+        Called as `listener(task, done, total)`, with the name of the task and two counts of its steps.
+    """
     token = _listener.set(listener)
     try:
         yield

@@ -21,7 +21,7 @@ def unlisted_results(folder: Path) -> dict[str, list[str]]:
     for name in ("summary.json", "normals.json", "info.json", "mueller.yaml", "rtilab-batch.json"):
         # A summary that merely resembles ours vouches for nothing.
         with suppress(OSError, LookupError, TypeError, AttributeError, ValueError):
-            for kind, names in _vouched_for(folder / name):
+            for kind, names in _files_named_by(folder / name):
                 # A batch writes its marker first, and its table perhaps days later.
                 summary = folder / ("index.html" if kind == "batch" else name)
                 latest = summary.stat().st_mtime + _SAME_RUN_S
@@ -36,7 +36,7 @@ def _head(path: Path) -> bytes:
     return b""
 
 
-def _vouched_for(path: Path) -> Iterator[tuple[str, list[str]]]:
+def _files_named_by(path: Path) -> Iterator[tuple[str, list[str]]]:
     folder, summary = path.parent, read_json(path)
     if path.name == "mueller.yaml" and b"\nmade_from: " in _head(path) and b"\nrtilab: " in _head(path):
         yield "mueller reduce", [path.name, "mueller.npy", "mueller.png"]

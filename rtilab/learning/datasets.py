@@ -18,7 +18,14 @@ MAX_CLASSES = 255
 UNKNOWN = "unknown"
 """A classifier's answer for what is like none of its classes."""
 # What archivers, file servers and operating systems leave among people's files.
-_LITTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information", "lost+found"}
+_SYSTEM_FOLDERS = {
+    "__macosx",
+    "__pycache__",
+    "@eadir",
+    "$recycle.bin",
+    "system volume information",
+    "lost+found",
+}
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,7 @@ class Dataset:
 def visible_entries(folder: Path) -> list[Path]:
     """Files and subfolders in natural order (2 before 10), without the hidden ones."""
     shown = (path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "~$")))
-    return natsorted((path for path in shown if path.name.lower() not in _LITTER), key=_name)
+    return natsorted((path for path in shown if path.name.lower() not in _SYSTEM_FOLDERS), key=_name)
 
 
 def _name(path: Path) -> str:

@@ -56,8 +56,10 @@ class LabelMap:
     """Labels with their legend. One that has no key, as 0 never has, marks nothing to draw."""
 
     labels: Array
+    """H × W, uint8, of the whole frame."""
     keys: Sequence[Key]
     scale_mm: float | None = None
+    """Millimetres per pixel."""
 
     def palette(self) -> Array:
         """256 × 3, in 8 bits. Labels with no key are grey, and 0 is black."""

@@ -95,7 +95,22 @@ def _air_intensities(frames: _Frames, series: _Series) -> Array:
 def calibrate_mueller(
     air: PathLike, out: PathLike | None = None, *, encoding: str | None = None
 ) -> Calibration:
-    """Fit the instrument's errors at each wavelength to a capture made with no sample."""
+    """Fit the polarimeter's errors at each wavelength.
+
+    Parameters
+    ----------
+    air : path
+        A capture folder that was shot with no sample.
+    out : path, optional
+        The calibration.yaml to write.
+    encoding : str, optional
+        "srgb", "linear" or a gamma such as "2.2", in place of what the files say.
+
+    Returns
+    -------
+    Calibration
+        For each wavelength: the gain, and the retardances, axes and polariser in degrees.
+    """
     frames = _Frames(air, encoding)
     if out:
         check_file(out, "calibration")
@@ -140,7 +155,24 @@ def reduce_mueller(
     calibration: PathLike | None = None,
     encoding: str | None = None,
 ) -> MuellerImage:
-    """Write mueller.npy, mueller.yaml and mueller.png in `out`, by default the capture's results folder."""
+    """Solve a polarimeter's capture for each pixel's Mueller matrix.
+
+    Parameters
+    ----------
+    capture : path
+        The capture folder.
+    out : path, optional
+        The folder for mueller.npy, mueller.yaml and mueller.png. By default the capture's results.
+    calibration : path, optional
+        A calibration.yaml to use in place of the capture's own.
+    encoding : str, optional
+        "srgb", "linear" or a gamma such as "2.2", in place of what the files say.
+
+    Returns
+    -------
+    MuellerImage
+        `matrices` is (H, W, wavelengths, 4, 4).
+    """
     frames, out = _Frames(capture, encoding), Path(out or Path(capture, "results"))
     instrument, stack, series = frames.instrument, frames.stack, frames.series
     if calibration:

@@ -110,6 +110,8 @@ class MuellerMaps:
 
 @dataclass(frozen=True, eq=False)
 class MuellerClassification(Result):
+    """What `classify_mueller` found: one entry of `maps` for each input."""
+
     model: MuellerModel
     maps: tuple[MuellerMaps, ...]
     inputs: tuple[Path, ...] = ()
@@ -209,7 +211,23 @@ def _apply(model: MuellerModel, image: MuellerImage, channels: list[int]) -> Mue
 def classify_mueller(
     inputs: Input | Iterable[Input], model: PathLike | MuellerModel, out: PathLike | None = None
 ) -> MuellerClassification:
-    """Give every pixel a material, a normal and a confidence. Refuses images of another geometry."""
+    """Give every pixel a material, a normal and a confidence.
+
+    Parameters
+    ----------
+    inputs : path or MuellerImage, or several
+        As for `read_mueller`. An image of another geometry than the model's is refused.
+    model : path or MuellerModel
+        From `train_mueller`.
+    out : path, optional
+        The folder to write.
+
+    Returns
+    -------
+    MuellerClassification
+        `maps` has, for each input, (H, W) labels, (H, W, 3) unit normals and an (H, W) confidence from 0 to
+        1.
+    """
     files = [] if isinstance(model, MuellerModel) else [Path(model)]
     model = MuellerModel.load(model)
     geometry = model.header.geometry

@@ -122,7 +122,26 @@ def evaluate_mueller(
     phase_angle: float | str | None = None,
     seed: int | None = None,
 ) -> MuellerEvaluation:
-    """Run the experiments on a subfolder for each material. `full` grows the paper's forests at full size."""
+    """Score the default models, and run the paper's experiments.
+
+    Parameters
+    ----------
+    folder : path
+        A subfolder or a .pbsdf table for each material.
+    out : path, optional
+        The folder to write.
+    full : bool
+        Grow the paper's forests at full size, which takes far longer.
+    phase_angle : float, optional
+        Degrees between the light and the camera. A .pbsdf table is rendered at it; 40 by default.
+    seed : int, default 0
+        Of the random choices.
+
+    Returns
+    -------
+    MuellerEvaluation
+        Errors of normals are in radians, and accuracies from 0 to 1.
+    """
     options = validated(Options, {"phase_angle": phase_angle, "seed": seed})
     efforts = FULL if full else QUICK
     if out:

@@ -25,7 +25,7 @@ SUBSETS = {
     "circular": Subset((3, 12, 15), 4, "left and right circular polarisers on each side"),
     "upper": Subset((1, 2, 3, 5, 6, 7, 10, 11, 15), 16, "two rotating retarders"),
 }
-QUIET = [3, 7, 12, 13]
+NEAR_ZERO_ELEMENTS = [3, 7, 12, 13]
 """These elements are nearly zero on most materials, and so show how noisy the others are."""
 POOLED = 28
 """How many of the physical features come first and say nothing about colour. The last is the noise."""
@@ -36,12 +36,12 @@ def paper_features(matrices: Array, elements: tuple[int, ...]) -> Array:
     return np.ascontiguousarray((matrices[..., elements] / matrices[..., :1]).reshape(len(matrices), -1))
 
 
-def _squashed(values: Array, knee: float) -> Array:
+def _companded(values: Array, knee: float) -> Array:
     """Linear within the noise, a square root beyond it: weak polarisation matters as much as strong."""
     return np.asarray(values / np.sqrt(abs(values) + np.float32(knee)))
 
 
-def _odds(share: Array) -> Array:
+def _log_odds(share: Array) -> Array:
     return np.asarray(np.log((share + 0.005) / (abs(1 - share) + 0.005)))
 
 
@@ -64,11 +64,11 @@ def physical_features(matrices: Array) -> tuple[Array, Array]:
     # The degree of linear polarisation each way, and its angle as a cosine and a sine.
     level, diagonal = mean[[1, 4]], mean[[2, 8]]
     degree = np.sqrt(level * level + diagonal * diagonal) + 0.002
-    noise = np.sqrt(np.square(planes[:, QUIET]).mean((0, 1)))[None]
+    noise = np.sqrt(np.square(planes[:, NEAR_ZERO_ELEMENTS]).mean((0, 1)))[None]
     inputs = [
-        *(_squashed(mean[1:], 0.02), _squashed(body, 0.02), _odds(kept.mean(0, keepdims=True))),
+        *(_companded(mean[1:], 0.02), _companded(body, 0.02), _log_odds(kept.mean(0, keepdims=True))),
         *(np.sqrt(degree), level / degree, diagonal / degree, np.log(noise + 0.001)),
-        *(_odds(kept), brightness - brightness.mean(0), planes[:, 1:].reshape(-1, len(matrices))),
+        *(_log_odds(kept), brightness - brightness.mean(0), planes[:, 1:].reshape(-1, len(matrices))),
     ]
     colour = brightness + np.log(np.maximum(lost, 0.1))
     return np.concatenate(inputs), colour - colour.mean(0)

@@ -24,12 +24,12 @@ from rtilab.polarimetry.model import (
     network_inputs,
 )
 from rtilab.polarimetry.samples import Samples
-from rtilab.polarimetry.variation import strangers, varied
+from rtilab.polarimetry.variation import out_of_distribution, varied
 
 WIDTH = 64
 # There are this many varied pixels for each that a network is shown, within a bound on memory.
 FRESH_SHARE, MOST_VALUES = 0.1, 30_000_000
-STRANGER_SHARE = 0.2
+OUT_OF_DISTRIBUTION_SHARE = 0.2
 
 
 def fit_model(
@@ -79,7 +79,9 @@ def _fit_networks(header: Header, samples: Samples, effort: Effort) -> MuellerMo
 
     matrices, chosen, has_bounce = varied(samples, size, header.uses_colour, rng)
     inputs, known = features(matrices), samples.has_normal[chosen]
-    others = features(strangers(matrices[: int(STRANGER_SHARE * size)], header.uses_colour, rng))
+    others = features(
+        out_of_distribution(matrices[: int(OUT_OF_DISTRIBUTION_SHARE * size)], header.uses_colour, rng)
+    )
     labels = np.r_[samples.labels[chosen] + classes * has_bounce, np.full(len(others), 2 * classes)]
     jobs = {"materials": job(either_side(np.r_[inputs, others]), labels, 2 * classes + 1, 2, steps)}
     # Some direct light is taken for a wall's, so that network sees a little of it too.

@@ -85,6 +85,8 @@ class Description(Geometry):
 
 @dataclass(frozen=True, eq=False)
 class MuellerImage:
+    """A Mueller matrix for each pixel and wavelength, with the geometry of the measurement."""
+
     matrices: Array
     """H × W × wavelengths × 4 × 4, zero where nothing was measured. It may be mapped from a file."""
     description: Description

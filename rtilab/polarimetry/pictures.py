@@ -103,7 +103,24 @@ def show_mueller(
     wavelength: float | str | None = None,
     phase_angle: float | str | None = None,
 ) -> MuellerImage:
-    """Write the sixteen elements at one wavelength, by default the middle one, as a PNG file."""
+    """Draw the sixteen elements at one wavelength.
+
+    Parameters
+    ----------
+    source : path or MuellerImage
+        As for `read_mueller`.
+    out : path
+        The PNG file to write.
+    wavelength : float, optional
+        In nm. By default the middle one.
+    phase_angle : float, optional
+        Degrees between the light and the camera. A .pbsdf table is rendered at it; 40 by default.
+
+    Returns
+    -------
+    MuellerImage
+        The image that was drawn.
+    """
     if Path(out).suffix.lower() != ".png":
         raise RtilabError(f"{out}: the picture is a PNG file, so end its name in .png")
     check_file(out, "picture")

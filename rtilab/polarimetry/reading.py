@@ -22,9 +22,21 @@ MAX_TIFF_BYTES = 8 << 30
 def read_mueller(
     source: PathLike | MuellerImage, *, phase_angle: float | None = None, size: int | None = None
 ) -> MuellerImage:
-    """Open a .npy or TIFF file with a mueller.yaml beside it, its folder, or a reduced capture folder.
+    """Open a Mueller image, or render a KAIST table as a sphere.
 
-    A .pbsdf table is rendered as a sphere `size` pixels across, at `phase_angle`.
+    Parameters
+    ----------
+    source : path or MuellerImage
+        A .npy or TIFF file with a mueller.yaml beside it, its folder, a reduced capture or a .pbsdf table.
+    phase_angle : float, optional
+        Degrees between the light and the camera. A .pbsdf table is rendered at it; 40 by default.
+    size : int, optional
+        The diameter of a table's sphere, in pixels.
+
+    Returns
+    -------
+    MuellerImage
+        `matrices` is (H, W, wavelengths, 4, 4).
     """
     if isinstance(source, MuellerImage):
         return source

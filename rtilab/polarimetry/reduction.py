@@ -41,10 +41,21 @@ def weigh_frames(frames: Sequence[Array] | Array, weights: Array, out: Array, *,
 
 
 def reduce_frames(frames: Sequence[Array] | Array, angles: ArrayLike, optics: Optics | None = None) -> Array:
-    """H × W × 4 × 4 from N linear, dark-subtracted frames and the mounts' N × 2 angles in degrees.
+    """Solve frames at one wavelength for each pixel's Mueller matrix, by least squares.
 
-    Without `optics`, the retarders are ideal quarter-wave plates between parallel polarisers.
-    The result is float64 if the frames are, and otherwise float32.
+    Parameters
+    ----------
+    frames : (N, H, W) array, or N arrays of (H, W)
+        Linear and dark-subtracted.
+    angles : (N, 2) array
+        Of the generator and the analyser for each frame, in degrees.
+    optics : Optics, optional
+        By default, ideal quarter-wave plates between parallel polarisers.
+
+    Returns
+    -------
+    (H, W, 4, 4) array
+        float64 if the frames are, and otherwise float32.
     """
     weights = reduction_matrix(angles, optics or Optics(wavelength_nm=550))
     if len(frames) != weights.shape[1] or any(f.ndim != 2 or f.shape != frames[0].shape for f in frames):
@@ -55,9 +66,22 @@ def reduce_frames(frames: Sequence[Array] | Array, angles: ArrayLike, optics: Op
 
 
 def calibrate_air(intensities: ArrayLike, angles: ArrayLike, nominal: Optics) -> Optics:
-    """Fit both retardances, both axes, the polariser and the gain to N intensities with no sample.
+    """Fit both retardances, both axes, the polariser and the gain at one wavelength.
 
-    Air cannot tell a plate's fast axis from its slow one, so each is taken to be within 45° of `nominal`.
+    Parameters
+    ----------
+    intensities : (N,) array
+        Linear and dark-subtracted, with no sample.
+    angles : (N, 2) array
+        Of the generator and the analyser for each frame, in degrees.
+    nominal : Optics
+        The design. Air cannot tell a plate's fast axis from its slow one, so each is taken to be within 45°
+        of this.
+
+    Returns
+    -------
+    Optics
+        The fitted instrument, with angles in degrees.
     """
     from scipy.optimize import least_squares
 

@@ -36,9 +36,29 @@ def train_mueller(
     phase_angle: float | str | None = None,
     seed: int | None = None,
 ) -> MuellerModel:
-    """Learn materials from a subfolder for each, and normals from the images that have true ones.
+    """Learn materials, and normals from the images that have true ones.
 
-    `method` is `network` or the paper's `forest`. `elements` and `wavelengths` restrict what the model sees.
+    Parameters
+    ----------
+    folder : path
+        A subfolder or a .pbsdf table for each material.
+    out : path, optional
+        The model file to write.
+    method : "network" (default) or "forest"
+        Small neural networks, or the paper's random forests.
+    elements : str, default "full"
+        The subset of the matrix that the model sees, such as "linear" or "diagonal".
+    wavelengths : sequence of float, optional
+        Those that the model sees, in nm. By default all.
+    phase_angle : float, optional
+        Degrees between the light and the camera. A .pbsdf table is rendered at it; 40 by default.
+    seed : int, default 0
+        Of the random choices.
+
+    Returns
+    -------
+    MuellerModel
+        For `classify_mueller`.
     """
     seen = {"elements": elements, "wavelengths": wavelengths, "phase_angle": phase_angle}
     options = validated(Options, {"method": method, "seed": seed, **seen})

@@ -106,7 +106,7 @@ def varied(samples: Samples, count: int, uses_colour: bool, rng: Generator) -> V
     return Varied(matrices if uses_colour else matrices / matrices[..., :1], chosen, has_bounce)
 
 
-def strangers(matrices: Array, uses_colour: bool, rng: Generator) -> Array:
+def out_of_distribution(matrices: Array, uses_colour: bool, rng: Generator) -> Array:
     """Changed beyond that: to another colour, or with elements that no lamp or wall would alter."""
     count, recoloured = len(matrices), len(matrices) * 2 // 3 if uses_colour else 0
     result = matrices.copy()

@@ -84,9 +84,23 @@ class Deposit(Result):
 
 
 def archive_stack(stack: PathLike | Stack, out: PathLike, **options: Any) -> Deposit:
-    """Write the frames, lights, record and results as a BagIt bag in the zip file `out`.
+    """Pack the frames, lights, record and results as a BagIt bag.
 
-    Options: `results`, further files and folders to add; and those of `open_stack`.
+    Parameters
+    ----------
+    stack : path or Stack
+        A capture folder, a folder of images or a light list.
+    out : path
+        The .zip file to write.
+    results : sequence of paths, optional
+        Further files and folders to add.
+    **options
+        Those of `open_stack`.
+
+    Returns
+    -------
+    Deposit
+        `payload` lists what was packed.
     """
     given, out = validated(ArchiveOptions, options), Path(out)
     if out.suffix.lower() != ".zip":

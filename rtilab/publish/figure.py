@@ -48,6 +48,8 @@ def check_suffix(path: Path) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Figure(Result):
+    """A picture, with an optional map over it, that `save` lays out with a legend and a scale bar."""
+
     image: Array
     """8-bit sRGB."""
     mm_per_pixel: float | None = None

@@ -119,7 +119,20 @@ def _check_suffix(path: Path) -> None:
 
 
 def trace_outlines(labels: PathLike | LabelMap, out: PathLike | None = None) -> Outlines:
-    """Trace a map's file, or a result's `label_map()`, and write `out` (.geojson or .svg) if it is given."""
+    """Trace each connected area of a map as a polygon with its holes.
+
+    Parameters
+    ----------
+    labels : path or LabelMap
+        An 8-bit TIFF such as labels.tif, or a result's `label_map()`.
+    out : path, optional
+        The .geojson or .svg file to write.
+
+    Returns
+    -------
+    Outlines
+        Each ring is an (n, 2) array of x and y, in pixels from the top left corner, with y down.
+    """
     if out is not None:
         _check_suffix(Path(out))
         check_file(out, KIND)

@@ -60,10 +60,33 @@ class FigureOptions(StackOptions, Options):
 
 
 def draw_figure(stack: PathLike | Stack, out: PathLike | None = None, **options: Any) -> Figure:
-    """Draw one view with its legend and scale bar, and write `out` (.png, .pdf or .svg) if it is given.
+    """Draw one view of a stack, with its legend and scale bar.
 
-    Options: `view`, `style`, the light's `azimuth` and `elevation`, `title` and `size`; `compare`, the other
-    visit for the view of changes; and those of `segment_stack` that decide the region and the classes.
+    Parameters
+    ----------
+    stack : path or Stack
+        A capture folder, a folder of images or a light list.
+    out : path, optional
+        The .png, .pdf or .svg file to write.
+    view : str, default "classes"
+        Or "relit", "specular", "normals", "cracks" or "changes".
+    compare : path, optional
+        The other visit, for the view of changes.
+    style : "tint" (default) or "outline"
+        How a map is drawn.
+    azimuth, elevation : float, default 135 and 45
+        Of the light, in degrees: anticlockwise from +x, and up from the table.
+    title : str, optional
+        By default, the object's name and accession number.
+    size : int, default 3000
+        The most pixels along a side of the picture, from 64 to 8192.
+    **options
+        Those of `open_stack`, and those of `segment_stack` that decide the region and the classes.
+
+    Returns
+    -------
+    Figure
+        `image` is the (h, w, 3) picture in 8-bit sRGB.
     """
     given = validated(FigureOptions, options)
     if (given.view == "changes") != (given.compare is not None):

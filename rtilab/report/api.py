@@ -72,11 +72,29 @@ class Report(dict[str, Any], Result):
 
 
 def report_stack(stack: PathLike | Stack, out: PathLike, **options: Any) -> Report:
-    """Write one HTML file that works offline, and return a summary of what it shows.
+    """Write one web page about an object, which works offline. It shows the region that was segmented.
 
-    Options: `name` and `notes` replace those of a capture; the viewer's picture is at most `size` pixels a
-    side; `compare` is another visit; `no_cracks` spares that search; and those of `segment_stack` that decide
-    the classes. The page shows the region that was segmented.
+    Parameters
+    ----------
+    stack : path or Stack
+        A capture folder, a folder of images or a light list.
+    out : path
+        The .html file to write.
+    name, notes : str, optional
+        The title and the paragraph under it. By default, those of the object's record.
+    size : int, default 2400
+        The most pixels along a side of the viewer's picture, from 64 to 4096.
+    compare : path, optional
+        Another visit, whose changes are drawn on this one.
+    no_cracks : bool
+        Leave out the search for cracks.
+    **options
+        Those of `open_stack`, and those of `segment_stack` that decide the region and the classes.
+
+    Returns
+    -------
+    Report
+        A dictionary that sums up what the page shows.
     """
     given, out = validated(ReportOptions, options), Path(out)
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():

@@ -40,7 +40,7 @@ class ComparisonReport(Comparison):
         chart = self._chart(path.with_name("areas.png")) if len(self.visits) > 2 else None
         viewer = viewer_data(self.first, {"changes": self.label_map()})[0]
         viewer["later"] = textures(
-            fit(self._later_planes()).in_memory(), self.pose.turned_back(self.pose.brought(self.last.normals))
+            fit(self._later_planes()).in_memory(), self.pose.turned_back(self.pose.warped(self.last.normals))
         )
         values = {"comparison": self, "subject": self._subject(), "names": self._names(), "chart": chart}
         path.write_bytes(fill_template("compare.html", viewer=viewer, spots=[], **values))
@@ -72,7 +72,7 @@ class ComparisonReport(Comparison):
         table = to_display(TO_LINEAR / np.float32(self.found.exposure))
 
         def add(place: int) -> None:
-            frame = self.pose.brought(own.display.view(own.indices[place]))
+            frame = self.pose.warped(own.display.view(own.indices[place]))
             planes.add(place, Frame.of(table.take(frame), info))
 
         thread_map(add, range(len(lights)))
@@ -103,10 +103,23 @@ class ComparisonReport(Comparison):
 
 
 def compare_stacks(visits: Visits, out: PathLike | None = None, **options: Any) -> Comparison:
-    """Map what changed from the first of `visits` to the last, and write the folder `out` if one is given.
+    """Map what changed in colour, gloss or relief from the first visit to the last.
 
-    `visits` is a list of stacks, or a folder that holds them. Options: those of `segment_stack` that decide
-    the first visit's region and classes.
+    Parameters
+    ----------
+    visits : sequence of paths or Stacks, or one path
+        The stacks, the earliest first, or a folder that holds them.
+    out : path, optional
+        The folder to write.
+    **options
+        Those of `open_stack`, and those of `segment_stack` that decide the region and the classes. They apply
+        to the first visit.
+
+    Returns
+    -------
+    Comparison
+        Places are in pixels of the first visit's frame. Areas are in mm² if its scale is known, else in
+        pixels.
     """
     stacks, choices = validated(CompareOptions, options).opened(visits)
     if out is not None:

@@ -54,11 +54,13 @@ def copied_frames(pictures: Array, lights: Lights) -> dict[int, int]:
     copies: dict[int, int] = {}
     for first, second in np.argwhere(np.triu(is_copy)).tolist():
         if first not in copies and second not in copies:
-            one, other = (_surprise(gaps[first], near[each], (first, second)) for each in (first, second))
+            one, other = (
+                _distance_to_neighbours(gaps[first], near[each], (first, second)) for each in (first, second)
+            )
             copies |= {first: second} if is_other_light[first, second] and other < one else {second: first}
     return copies
 
 
-def _surprise(gaps: Array, neighbours: Array, twins: tuple[int, int]) -> float:
+def _distance_to_neighbours(gaps: Array, neighbours: Array, twins: tuple[int, int]) -> float:
     """How unlike a picture is to the frames round some light."""
     return float(np.mean([gaps[each] for each in neighbours if each not in twins][:3]))

@@ -31,12 +31,33 @@ FEWEST_UNLISTED = 3
 
 
 def open_stack(source: PathLike | Stack, **options: Any) -> Stack:
-    """Open a capture folder, a folder of images, or a light list. A `Stack` passes through.
+    """Open the frames and their lights. The pixels are checked when they are first read.
 
-    Options: `encoding` (`srgb`, `linear` or a gamma) overrides the files' own; `scale` is in mm per pixel;
-    `skip` names frames to leave out; `calibration` is another folder's calibration.yaml; `white` (a grey
-    rectangle) or `chart` (a ColorChecker in the frame) corrects the colour; `no_align` and `trust_lights`
-    turn a check off. The checks of the pixels run when those are first read.
+    Parameters
+    ----------
+    source : path or Stack
+        A capture folder, a folder of images or a light list.
+    encoding : str, optional
+        "srgb", "linear" or a gamma such as "2.2", in place of what the files say.
+    scale : float, optional
+        Millimetres per pixel.
+    skip : str or sequence of str, optional
+        Names or patterns of frames to leave out.
+    calibration : path, optional
+        Another folder's calibration.yaml.
+    white : (x, y, width, height), optional
+        A white or grey patch to make neutral, in pixels from the top left corner.
+    chart : bool
+        Correct the colour by a 24-patch ColorChecker in the frame.
+    no_align : bool
+        Take the frames as they lie, even if they moved.
+    trust_lights : bool
+        Use the lights even if they do not fit the pictures.
+
+    Returns
+    -------
+    Stack
+        N frames, whose `lights.directions` are (N, 3) unit vectors: x right, y up, z to the camera.
     """
     given = validated(StackOptions, options)
     forced = named_encoding(given.encoding) if given.encoding else None

@@ -61,7 +61,23 @@ def _verdict(folder: PathLike) -> Verdict:
 
 
 def verify(folder: PathLike) -> int:
-    """The number of frames, if the capture or deposit is complete and every checksum holds; else raises."""
+    """Check that a capture or deposit is complete, and that every checksum holds.
+
+    Parameters
+    ----------
+    folder : path
+        A capture folder, or a deposit as a .zip file or unpacked.
+
+    Returns
+    -------
+    int
+        The number of frames.
+
+    Raises
+    ------
+    RtilabError
+        If something is missing or altered. The message names it.
+    """
     return _verdict(folder).frames
 
 

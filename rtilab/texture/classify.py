@@ -90,6 +90,8 @@ class TextureMap:
 
 @dataclass(frozen=True, eq=False)
 class TextureClassification(Result):
+    """What `classify_texture` found: one entry of `results` for each photograph."""
+
     model: TextureModel
     options: ClassifyOptions
     results: list[TextureMap]
@@ -146,10 +148,30 @@ def classify_texture(
     out: PathLike | None = None,
     **choices: Any,
 ) -> TextureClassification:
-    """Label each photograph, and write the maps to the folder `out` if given.
+    """Label the textures in photographs that each have one light.
 
-    `choices`: `encoding` and `seed`. The light's `tilt` and `slant` are estimated unless given.
-    `rotation` is how far the samples are turned anticlockwise since training, if that is known.
+    Parameters
+    ----------
+    inputs : path, or several
+        The photographs.
+    model : path or TextureModel
+        From `train_texture`.
+    out : path, optional
+        The folder to write.
+    tilt : float, optional
+        Where the light is, in degrees: 0 at the right of the picture, 90 at the top. By default it is
+        estimated.
+    slant : float, optional
+        The light's angle from the camera's axis, in degrees. By default it is estimated.
+    rotation : float, optional
+        Degrees that the samples are turned anticlockwise since training. By default any.
+    encoding : str, optional
+        "srgb", "linear" or a gamma such as "2.2", in place of what the files say.
+
+    Returns
+    -------
+    TextureClassification
+        `results` has, for each photograph, (H, W) `labels` and the classes' `shares`.
     """
     options = validated(ClassifyOptions, choices)
     paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))

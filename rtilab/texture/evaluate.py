@@ -185,11 +185,25 @@ def _score(trials: Sequence[_Trial], test: int, lights: Array) -> TiltScore:
 
 
 def evaluate_texture(folder: PathLike, out: PathLike | None = None, **choices: Any) -> TextureEvaluation:
-    """Score the naive, simulated and best-case classifiers, and write the plots to `out` if given.
+    """Score the naive, simulated and best-case classifiers under lights that they did not learn from.
 
-    Surfaces are recovered from up to `lights` frames (default 3) and tested on others near `slant`.
+    Parameters
+    ----------
+    folder : path
+        A subfolder for each class, which is a stack or holds several.
+    out : path, optional
+        The folder to write.
+    lights : int, default 3
+        The most frames that each surface is recovered from.
+    slant : float, default 50
+        The test frames are those nearest this angle from the camera's axis, in degrees.
+    **choices
+        Those of `train_texture`.
 
-    `choices`: lights, slant, and those of `train_texture`.
+    Returns
+    -------
+    TextureEvaluation
+        `errors` has each classifier's share of wrong cells, from 0 to 1.
     """
     options = validated(EvaluateOptions, choices)
     if out is not None:

@@ -28,6 +28,8 @@ class Header(Document):
 
 @dataclass(frozen=True, eq=False)
 class TextureModel:
+    """The recovered surfaces of the training captures, which are rendered under each photograph's light."""
+
     header: Header
     surfaces: Sequence[Surface]
     labels: Sequence[int]

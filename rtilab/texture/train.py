@@ -12,12 +12,29 @@ from rtilab.texture.samples import open_samples
 
 
 def train_texture(folder: PathLike, out: PathLike | None = None, **choices: Any) -> TextureModel:
-    """Recover the surface of each class's captures, and write the model to `out` if given.
+    """Recover the surface of each class's captures, to render it later under any light.
 
-    `folder` has a subfolder for each class, which is a stack or holds several. The central `window` pixels
-    of `roi` are used, after making the frames `shrink` times smaller (default: chosen from the samples).
+    Parameters
+    ----------
+    folder : path
+        A subfolder for each class, which is a stack or holds several.
+    out : path, optional
+        The model file to write.
+    roi : (x, y, width, height), optional
+        Where the sample lies in every capture, in pixels from the top left corner.
+    shrink : int, optional
+        Make the frames this many times smaller. By default it is chosen from the samples.
+    window : int, default 512
+        The side of the central square that is learned from, in pixels after shrinking.
+    discriminant : "quadratic" (default) or "linear"
+        Whether each class has a covariance of its own.
+    encoding : str, optional
+        "srgb", "linear" or a gamma such as "2.2", in place of what the files say.
 
-    `choices`: discriminant, window, shrink, roi, encoding, seed.
+    Returns
+    -------
+    TextureModel
+        For `classify_texture`.
     """
     options = validated(TrainOptions, choices)
     if out is not None:

@@ -24,7 +24,7 @@ from rtilab.topography.form import remove_form
 from rtilab.topography.model import TopographyModel
 from rtilab.topography.reading import Overrides, Source, read_height_map
 from rtilab.topography.samples import find_maps, notes_by_map
-from rtilab.topography.svm import winners
+from rtilab.topography.svm import voted_classes
 
 KIND = "topo classify"
 
@@ -96,9 +96,23 @@ def classify_topography(
     out: PathLike | None = None,
     **options: Any,
 ) -> Classification:
-    """Name the class of each height map, or of each map in a folder. `out` is a folder for the results.
+    """Name the class of each height map.
 
-    Options: `pixel_size`, `height_scale`, `unit` and `channel`, as for `read_height_map`.
+    Parameters
+    ----------
+    inputs : path, (H, W) array, HeightMap or Stack, or several
+        The maps, or folders of them.
+    model : path or TopographyModel
+        From `train_topography`.
+    out : path, optional
+        The folder to write.
+    pixel_size, height_scale, unit, channel
+        As for `read_height_map`.
+
+    Returns
+    -------
+    Classification
+        `results` has each map's "class", "runner_up" and "margin".
     """
     given = dict(validated(Overrides, options))
     trained = model if isinstance(model, TopographyModel) else TopographyModel.load(model)
@@ -117,7 +131,7 @@ def classify_topography(
     results, names = [], trained.header.classes
     found, outcomes = trained.judge([each[2] for each in measured])
     for (facts, *_), answer, outcome in zip(measured, found, outcomes, strict=True):
-        best = int(winners(outcome))
+        best = int(voted_classes(outcome))
         rival = int(np.argmin(np.where(np.arange(len(names)) == best, np.inf, outcome[best])))
         verdict = {"class": UNKNOWN, "runner_up": names[best], "margin": 0.0}
         if answer >= 0:

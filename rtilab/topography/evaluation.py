@@ -24,7 +24,7 @@ from rtilab.topography.feature_sets import DEFAULT, FEATURE_SETS, WITHOUT_MARKS
 from rtilab.topography.filters import FILTERS
 from rtilab.topography.model import BY_MARKS, SetName
 from rtilab.topography.samples import SampleOptions, Samples
-from rtilab.topography.svm import MACHINES, answers, choose, duels, held_out
+from rtilab.topography.svm import MACHINES, answers, choose, held_out, pairwise_decisions
 
 RETRIEVED = 5
 _Folds = list[tuple[Array, Array]]
@@ -61,9 +61,11 @@ def _cross_validate(name: str, samples: Samples, folds: _Folds, seed: int) -> Ou
     predicted, chosen, matches_marks = np.empty_like(labels), [], False
     for train, test in track(folds, f"Testing {name}", len(folds)):
         view, machine = choose(views, labels, samples.specimens, train, seed, ranked=feature_set.ranked)
-        predicted[test] = answers(view, duels(view, [machine], labels, train, test)[0], labels, train, test)
+        predicted[test] = answers(
+            view, pairwise_decisions(view, [machine], labels, train, test)[0], labels, train, test
+        )
         chosen.append(f"{view.name}; {machine.kernel}, C {machine.c:g}, gamma {machine.gamma:g}")
-        matches_marks |= view.likeness is not None
+        matches_marks |= view.similarity is not None
     return Outcome(predicted, chosen, matches_marks)
 
 
@@ -212,10 +214,25 @@ class Evaluation:
 
 
 def evaluate_topography(folder: PathLike, out: PathLike | None = None, **choices: Any) -> Evaluation:
-    """Cross-validate by specimen on a folder with a subfolder for each class; write into `out` if given.
+    """Cross-validate the feature sets by specimen, at the same place and at a new one.
 
-    `choices`: features (a list; the first gives `accuracy` and `new_place_accuracy`), folds, and those of
-    `train_topography`.
+    Parameters
+    ----------
+    folder : path
+        A subfolder of height maps for each class. Scans of one specimen share a further subfolder.
+    out : path, optional
+        The folder to write.
+    features : sequence of str, optional
+        The feature sets to score; by default all. The first gives `accuracy` and `new_place_accuracy`.
+    folds : int, default 5
+        There are fewer if no class has that many specimens.
+    **choices
+        Those of `train_topography`.
+
+    Returns
+    -------
+    Evaluation
+        Scores are from 0 to 1.
     """
     options = validated(EvaluationOptions, choices)
     if out is not None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.topography.features import Features, Recipe
-from rtilab.topography.marks import likeness
+from rtilab.topography.marks import similarity
 from rtilab.topography.pyramid import DIRECTED
 from rtilab.topography.svm import View
 
@@ -39,8 +39,8 @@ def _statistics(features: Features, _: Recipe) -> list[View]:
 
 def _statistics_and_marks(features: Features, recipe: Recipe) -> list[View]:
     views = _statistics(features, recipe)
-    alike = likeness(features["marks"])
-    return [*views, View("statistics and marks", views[0].values, "discriminant", likeness=alike)]
+    alike = similarity(features["marks"])
+    return [*views, View("statistics and marks", views[0].values, "discriminant", similarity=alike)]
 
 
 def _modes(features: Features, recipe: Recipe) -> list[View]:

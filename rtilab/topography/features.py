@@ -15,7 +15,7 @@ from rtilab.core.errors import RtilabError
 from rtilab.shape.heights import HeightMap
 from rtilab.topography.filters import FILTERS, GaussianFilter
 from rtilab.topography.form import Form, remove_form
-from rtilab.topography.holes import mended
+from rtilab.topography.holes import inpainted
 from rtilab.topography.iso25178 import UNITS, field_parameters
 from rtilab.topography.marks import ANGLES, WAVES, fingerprint
 from rtilab.topography.pyramid import LEVELS, STATISTICS, pyramid_statistics
@@ -79,7 +79,7 @@ def _resampled(heights: Array, ratios: Array) -> Array:
         return heights[:0, :0]
     box = (0, 0, width * ratios[0], height * ratios[1])
     return _trimmed(
-        np.array(Image.fromarray(mended(heights)).resize((width, height), Image.Resampling.BICUBIC, box))
+        np.array(Image.fromarray(inpainted(heights)).resize((width, height), Image.Resampling.BICUBIC, box))
     )
 
 
@@ -119,7 +119,7 @@ def _waviness(heights: Array, shape: tuple[int, int]) -> Array:
     This reaches longer waves than the pyramid, but would betray an outline. So it is NaN, and unused,
     unless the map is a whole rectangle of the usual size.
     """
-    table, whole = np.full((len(_WAVINESS_CUTOFFS), 3), np.nan), mended(heights)
+    table, whole = np.full((len(_WAVINESS_CUTOFFS), 3), np.nan), inpainted(heights)
     if np.isnan(whole).mean() > 0.01 or not np.allclose(sorted(whole.shape), shape, rtol=0.03):
         return table
     smoother = GaussianFilter(np.nan_to_num(whole), (1, 1))
@@ -175,7 +175,7 @@ def describe(surface: HeightMap, recipe: Recipe, wanted: Collection[str]) -> Fea
     if "waviness" in wanted:
         found["waviness"] = _waviness(heights, recipe.shape)
     if "marks" in wanted:
-        found["marks"] = fingerprint(mended(heights), recipe.shape[1])
+        found["marks"] = fingerprint(inpainted(heights), recipe.shape[1])
     if "iso" in wanted:
         found["iso"] = _iso_features(heights, recipe.spacing)
     if filtered := set(wanted) - found.keys():

@@ -17,7 +17,7 @@ def binomial(values: Array) -> Array:
     return (rows[:, :-2] + 2 * rows[:, 1:-1] + rows[:, 2:]) / 16  # type: ignore[no-any-return]
 
 
-def mended(heights: Array) -> Array:
+def inpainted(heights: Array) -> Array:
     """Bend a thin plate across holes less than 3 pixels wide. Wider ones, and their rims, stay."""
     holes = np.isnan(heights)
     if not holes.any():

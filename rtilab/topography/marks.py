@@ -19,7 +19,7 @@ _CHANCE_IN_MEDIANS = 8
 _CERTAIN = 0.2
 """This much correlation beyond chance leaves no doubt."""
 _MATCH = 0.25
-"""The likeness from which two maps count as showing one pattern."""
+"""The similarity from which two maps count as showing one pattern."""
 
 
 def fingerprint(heights: Array, side: int) -> Array:
@@ -43,7 +43,7 @@ def fingerprint(heights: Array, side: int) -> Array:
     return (speckle / (np.linalg.norm(speckle) + 1e-20)).astype(np.float32)  # type: ignore[no-any-return]
 
 
-def likeness(prints: Array) -> Array:
+def similarity(prints: Array) -> Array:
     """For each pair of fingerprints, how far their correlation at the best turn exceeds chance: 0 to 1."""
     spectra, rows = fft.rfft(prints, axis=1), []
     others = np.ascontiguousarray(spectra.conj().transpose(1, 2, 0))
@@ -54,7 +54,7 @@ def likeness(prints: Array) -> Array:
 
 
 def marked_classes(alike: Array, labels: Array, specimens: Array) -> Array:
-    """For each class, whether most of its maps match another specimen of it. `alike` is their likeness."""
+    """For each class, whether most of its maps match another specimen of it. `alike` is their similarity."""
     has_twin = ((alike > _MATCH) & (labels[:, None] == labels) & (specimens[:, None] != specimens)).any(1)
     return np.asarray(2 * np.bincount(labels, has_twin) > np.bincount(labels))
 

@@ -20,7 +20,7 @@ from rtilab.topography.feature_sets import DEFAULT, FEATURE_SETS, WITHOUT_MARKS
 from rtilab.topography.features import Features, Recipe, describe
 from rtilab.topography.pyramid import known_levels
 from rtilab.topography.samples import MAX_MAPS, SampleOptions, Samples
-from rtilab.topography.svm import Machine, answers, choose, duels
+from rtilab.topography.svm import Machine, answers, choose, pairwise_decisions
 
 KIND, FORMAT = "topography", 2
 BY_MARKS = (
@@ -96,7 +96,7 @@ class TopographyModel:
         return found
 
     def judge(self, described: list[Features]) -> tuple[Array, Array]:
-        """Each map's class, or -1 for unknown; and the duels, as maps × class × rival class.
+        """Each map's class, or -1 for unknown; and the decision values, as maps × class × rival class.
 
         A map's result is the same whatever others come with it.
         """
@@ -120,14 +120,38 @@ class TopographyModel:
         if header.view not in views:
             raise RtilabError(f"the model is damaged: it has no view '{header.view}'")
         train, test = np.split(np.arange(len(self.labels) + len(described)), [len(self.labels)])
-        results = duels(views[header.view], [header.machine], self.labels, train, test)[0]
+        results = pairwise_decisions(views[header.view], [header.machine], self.labels, train, test)[0]
         return answers(views[header.view], results, self.labels, train, test), results
 
 
 def train_topography(folder: PathLike, out: PathLike | None = None, **choices: Any) -> TopographyModel:
-    """Learn the classes of a folder with a subfolder of height maps for each, and save to `out` if given.
+    """Learn finishes or tool marks from labelled height maps.
 
-    `choices`: features, pixel_size, height_scale, unit, channel, form, scales, shortest, longest, bits, seed.
+    Parameters
+    ----------
+    folder : path
+        A subfolder of height maps for each class. Scans of one specimen share a further subfolder.
+    out : path, optional
+        The model file to write.
+    features : str, default "default"
+        Or "statistics", "modes", "sa", "iso", "multiscale-sa" or "multiscale-iso".
+    form : "none", "plane", 2 or 3 (default)
+        The degree of the polynomial to remove.
+    scales : int, default 6
+        How many cut-offs the multiscale sets use.
+    shortest, longest : float, optional
+        The range of those cut-offs, in µm.
+    bits : int, default 8
+        The grey depth of the mode histograms, from 8 to 16.
+    seed : int, default 0
+        Of the random choices.
+    pixel_size, height_scale, unit, channel
+        As for `read_height_map`.
+
+    Returns
+    -------
+    TopographyModel
+        For `classify_topography`.
     """
     options = validated(TrainingOptions, choices)
     if out is not None:
@@ -140,7 +164,7 @@ def train_topography(folder: PathLike, out: PathLike | None = None, **choices: A
         view, machine = choose(
             views, labels, samples.specimens, np.arange(len(labels)), options.seed, ranked=chosen.ranked
         )
-    kept = WITHOUT_MARKS if options.features == DEFAULT and view.likeness is None else options.features
+    kept = WITHOUT_MARKS if options.features == DEFAULT and view.similarity is None else options.features
     header = ModelHeader(
         classes=samples.dataset.classes, trained_on=str(samples), options=options, recipe=samples.recipe,
         feature_set=kept, view=view.name, machine=machine,

@@ -92,11 +92,30 @@ class SurfaceParameters(Mapping[str, float | None], Result):
 
 
 def surface_parameters(source: Source, out: PathLike | None = None, **choices: Any) -> SurfaceParameters:
-    """Remove the form, filter, and measure. Lengths are in µm. `out` is a folder for the summary.
+    """Remove the form, filter, and measure the parameters of ISO 25178-2.
 
-    `choices`: `form` ("none", "plane", 2 or 3); the cut-offs `low_pass` and `high_pass`, which together
-    make a band-pass; the height `level` of Smr; the material ratios `p` and `q` of Smc, Sdc, Vm and Vv;
-    `pixel_size`, `height_scale`, `unit` and `channel` as for `read_height_map`.
+    Parameters
+    ----------
+    source : path, (H, W) array, HeightMap or Stack
+        A height file, an array with its top row first and NaN for holes, or a stack whose heights are
+        computed.
+    out : path, optional
+        The folder for summary.json.
+    form : "none", "plane" (default), 2 or 3
+        The degree of the polynomial to remove.
+    low_pass, high_pass : float, optional
+        Cut-offs of the Gaussian S-filter and L-filter, in µm. Together they make a band-pass.
+    level : float, default 0
+        The height of Smr above the mean plane, in µm.
+    p, q : float, default 10 and 90
+        The material ratios of Smc, Sdc, Vm and Vv, in per cent.
+    pixel_size, height_scale, unit, channel
+        As for `read_height_map`.
+
+    Returns
+    -------
+    SurfaceParameters
+        Maps "Sa", "Sq" and so on to their values. Heights and lengths are in µm.
     """
     options = validated(ParameterOptions, choices)
     if out is not None:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from rtilab.core.arrays import Array
-from rtilab.topography.holes import binomial, mended
+from rtilab.topography.holes import binomial, inpainted
 
 LEVELS = 14
 STATISTICS = 21
@@ -22,10 +22,10 @@ _QUANTILES = np.array([0.02, 0.15, 0.5, 0.85, 0.98])
 
 def _levels(heights: Array) -> Iterator[Array]:
     """Band-passed maps, two to an octave. A hole stops counting once its weight falls below 1%."""
-    whole = mended(heights)
+    whole = inpainted(heights)
     total, share = np.nan_to_num(whole), (~np.isnan(whole)).astype(np.float32)
     for level in range(LEVELS):
-        # Mended points lack the finest detail, so the first octave does without them.
+        # Inpainted points lack the finest detail, so the first octave does without them.
         if level > 1:
             heights = total / np.where(share > 0.99, share, np.nan)
         smoother = binomial(heights)

@@ -137,12 +137,26 @@ def read_height_map(
     unit: str | None = None,
     channel: str | int | None = None,
 ) -> HeightMap:
-    """Read a height file, a stack (whose heights are computed) or an H × W array, as heights in µm.
+    """Read heights, and convert them to µm.
 
-    `pixel_size` is in µm, as one number, a pair (x, y) or "0.5x0.8", and overrides the file's.
-    `height_scale` multiplies the heights: the µm in one step of a file of whole numbers.
-    `unit` ("nm", "um", "mm" or "m") is that of an array, or of all lengths in a file that names none.
-    `channel` is the name, or the number from 1, of one of a file's maps; by default, the heights.
+    Parameters
+    ----------
+    source : path, (H, W) array, HeightMap or Stack
+        A height file, an array with its top row first and NaN for holes, or a stack whose heights are
+        computed.
+    pixel_size : float, (x, y) or str, optional
+        In µm, such as 0.5 or "0.5x0.8". It overrides the file's.
+    height_scale : float, optional
+        Multiplies the heights: the µm in one step of a file of whole numbers.
+    unit : "nm", "um", "mm" or "m", optional
+        That of an array, or of all lengths in a file that names none.
+    channel : str or int, optional
+        The name, or the number from 1, of one of a file's maps. By default, the heights.
+
+    Returns
+    -------
+    HeightMap
+        `heights` is (H, W) in µm, with the top row first and NaN for holes.
     """
     choices = {"pixel_size": pixel_size, "height_scale": height_scale, "unit": unit, "channel": channel}
     given = validated(Overrides, choices)

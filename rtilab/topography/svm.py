@@ -49,7 +49,7 @@ class View:
     values: Array
     scaling: Literal["together", "standard", "discriminant"] = "standard"
     shrinkage: float = 0.4
-    likeness: Array | None = None
+    similarity: Array | None = None
     """Of their marks, samples × samples. It is added to the kernel."""
 
     def embedded(self, train: Array, labels: Array) -> Array:
@@ -80,20 +80,22 @@ def _discriminants(values: Array, labels: Array, shrinkage: float) -> Array:
     return weights[:, None] * directions @ axes[:, kept] / np.sqrt(strengths[kept])  # type: ignore[no-any-return]
 
 
-def duels(view: View, machines: Sequence[Machine], labels: Array, train: Array, test: Array) -> Array:
+def pairwise_decisions(
+    view: View, machines: Sequence[Machine], labels: Array, train: Array, test: Array
+) -> Array:
     """Machines × test samples × class × rival class: the decision value, positive where the class wins."""
     points, present = view.embedded(train, labels), np.unique(labels[train])
     count = labels.max() + 1
     results = np.zeros((len(machines), len(test), count, count))
-    # A class with no training sample loses every duel.
+    # A class with no training sample loses against every other.
     results[:, :, present] += 1
     results[:, :, :, present] -= 1
     first, second = (present[side] for side in np.triu_indices(len(present), 1))
     rows = np.concatenate([train, test])
     for result, machine in zip(results, machines if len(present) > 1 else (), strict=False):
         gram = machine.gram(points[rows], points[train])
-        if view.likeness is not None:
-            gram = gram + _MARKS_WEIGHT * view.likeness[np.ix_(rows, train)]
+        if view.similarity is not None:
+            gram = gram + _MARKS_WEIGHT * view.similarity[np.ix_(rows, train)]
         weights = dict(enumerate(len(train) / len(present) / np.maximum(np.bincount(labels[train]), 1)))
         # On a few dozen samples scikit-learn's checks take longer than the fit.
         with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
@@ -106,25 +108,28 @@ def duels(view: View, machines: Sequence[Machine], labels: Array, train: Array, 
     return results
 
 
-def winners(results: Array) -> Array:
-    """The class that wins the most duels; the sum of its decision values breaks a tie."""
+def voted_classes(results: Array) -> Array:
+    """The class that has the most one-against-one votes; the sum of its decision values breaks a tie."""
     total = results.sum(-1)
     return np.argmax((results > 0).sum(-1) + total / (3 * (1 + np.abs(total))), axis=-1)  # type: ignore[no-any-return]
 
 
 def answers(view: View, results: Array, labels: Array, train: Array, test: Array) -> Array:
-    """The winner of each test sample's duels; -1 if that class is known by marks that the sample lacks."""
-    found = winners(results)
-    if view.likeness is None:
+    """Each test sample's predicted class; -1 if that class is known by marks that the sample lacks."""
+    found = voted_classes(results)
+    if view.similarity is None:
         return found
-    return np.where(lacks_marks(view.likeness, labels, train, test, found), -1, found)
+    return np.where(lacks_marks(view.similarity, labels, train, test, found), -1, found)
 
 
 def held_out(
     view: View, machines: Sequence[Machine], labels: Array, folds: list[tuple[Array, Array]]
 ) -> Array:
     """Each machine's share of right answers over the folds."""
-    right = [winners(duels(view, machines, labels, train, test)) == labels[test] for train, test in folds]
+    right = [
+        voted_classes(pairwise_decisions(view, machines, labels, train, test)) == labels[test]
+        for train, test in folds
+    ]
     return np.concatenate(right, axis=1).mean(1)  # type: ignore[no-any-return]
 
 
@@ -144,8 +149,8 @@ def choose(
     by_marks = [
         view
         for view in views
-        if view.likeness is not None
-        and marked_classes(view.likeness[np.ix_(train, train)], labels[train], specimens[train]).all()
+        if view.similarity is not None
+        and marked_classes(view.similarity[np.ix_(train, train)], labels[train], specimens[train]).all()
     ]
     views = by_marks or views
     scores = np.zeros(len(views))

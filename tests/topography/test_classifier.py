@@ -13,7 +13,7 @@ from rtilab.topography import evaluation, svm
 from rtilab.topography.classify import classify_topography
 from rtilab.topography.evaluation import evaluate_topography
 from rtilab.topography.feature_sets import FEATURE_SETS
-from rtilab.topography.marks import fingerprint, likeness
+from rtilab.topography.marks import fingerprint, similarity
 from rtilab.topography.model import TopographyModel, train_topography
 from rtilab_simulators.height_samples import FINISHES, measure, write_height_samples
 
@@ -98,7 +98,7 @@ def test_marks_are_recognised_turned_and_shifted():
     die, other = (noise(random, (220, 220), (2,)) for _ in range(2))
     copy = ndimage.rotate(die, 37, reshape=False) + 0.4 * noise(random, die.shape, (2,))
     prints = np.array([fingerprint(each, 150) for each in (die, copy[12:, 8:], other)])
-    _, same, different = likeness(prints)[0]
+    _, same, different = similarity(prints)[0]
     assert same > 0.9 and different == 0
 
 
@@ -138,13 +138,15 @@ def test_no_choice_sees_a_test_specimen(tmp_path, monkeypatch):
     random = np.random.default_rng(0)
     specimens = {f"{kind}/{part}": noise(random, (48, 48), (1,)) for kind in "ab" for part in range(6)}
     maps = {f"{name}/scan {scan}": heights for name, heights in specimens.items() for scan in range(2)}
-    real, inner, outer = svm.duels, [], []
+    real, inner, outer = svm.pairwise_decisions, [], []
 
     def watched(log):
         return lambda *given: log.append([set(rows % 24 // 2) for rows in given[-2:]]) or real(*given)
 
-    monkeypatch.setattr(svm, "duels", watched(inner))
-    monkeypatch.setattr(evaluation, "duels", lambda *given: check(*given) or watched(outer)(*given))
+    monkeypatch.setattr(svm, "pairwise_decisions", watched(inner))
+    monkeypatch.setattr(
+        evaluation, "pairwise_decisions", lambda *given: check(*given) or watched(outer)(*given)
+    )
 
     def check(*given):
         assert inner and all(not a & b and a | b == set(given[-2] % 24 // 2) for a, b in inner)

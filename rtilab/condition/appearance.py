@@ -11,7 +11,7 @@ from rtilab.stack.lights import halfway
 from rtilab.stack.pixels import LUMA
 
 
-class Looks(NamedTuple):
+class Appearance(NamedTuple):
     """Maps, in logarithms but for the last."""
 
     red: Array
@@ -26,14 +26,14 @@ class Looks(NamedTuple):
     """How far the normal is from mirroring those nearest lights, in radians."""
 
 
-def looks_of(visit: Visit, exposure: float, ceiling: float, dark: float) -> Looks:
+def appearance_of(visit: Visit, exposure: float, ceiling: float, dark: float) -> Appearance:
     """Light is divided by `exposure` and cut off at `ceiling`, so that two visits clip alike.
 
     `dark` is added before each logarithm, which keeps the noise of black areas small.
     """
     directions = visit.planes.lights.directions.astype(np.float32)
     table, halves = np.minimum(TO_LINEAR / np.float32(exposure), ceiling), halfway(directions).astype("f4")
-    looks = np.empty((len(Looks._fields), *visit.shape), np.float32)
+    appearance = np.empty((len(Appearance._fields), *visit.shape), np.float32)
 
     def fill(rows: slice) -> None:
         colours = table.take(visit.planes.display.block(rows).reshape(len(directions), -1, 3))
@@ -47,14 +47,14 @@ def looks_of(visit: Visit, exposure: float, ceiling: float, dark: float) -> Look
         far *= np.exp(3 * np.minimum(excess, 0))
         body = lit * np.exp(-2 * abs(excess))
         red, green, blue = np.log([_mean(colours[..., channel], body) + dark for channel in range(3)])
-        found = Looks(
+        found = Appearance(
             red - green, blue - green, _mean(levels, far), _mean(levels, near),
             _mean(abs(excess), lit), np.sqrt(2 * abs(_mean(off_mirror, near))),
         )  # fmt: skip
-        looks[:, rows] = np.reshape(found, (len(found), -1, visit.shape[1]))
+        appearance[:, rows] = np.reshape(found, (len(found), -1, visit.shape[1]))
 
     thread_map(fill, row_bands(*visit.shape, (1 << 17) // len(directions)), "Measuring colour and gloss")
-    return Looks(*looks)
+    return Appearance(*appearance)
 
 
 def _mean(values: Array, weights: Array) -> Array:
