@@ -38,9 +38,7 @@ class Changes:
     """Of the other visit."""
 
 
-def find_changes(
-    first: Visit, other: Visit, pose: Pose, inside: Array, suspect: Array | None = None
-) -> Changes:
+def find_changes(first: Visit, other: Visit, pose: Pose, inside: Array, suspect: Array) -> Changes:
     """`suspect` marks what had changed by an earlier visit, which must not pass for noise as it spreads."""
     albedo = pose.warped(other.albedo, cv2.INTER_LINEAR)
     white, other_white = (float(np.percentile(each[inside], 95)) + 1e-6 for each in (first.albedo, albedo))
@@ -51,7 +49,7 @@ def find_changes(
     is_compared = inside & (cv2.erode(has_both.view("u1"), np.ones((11, 11), "u1"), borderValue=(0,)) > 0)
     if not (is_seen := is_compared & ~is_dark).any():
         raise RtilabError("the visits have no lit area in common within the region")
-    is_stable = is_seen if suspect is None or suspect[is_seen].mean() > 0.9 else is_seen & ~suspect
+    is_stable = is_seen if suspect[is_seen].mean() > 0.9 else is_seen & ~suspect
     is_object = is_stable & (level >= np.percentile(level[is_stable], 90) / 6)
     exposure = float(np.median((albedo[is_object] + 1e-6) / (first.albedo[is_object] + 1e-6)))
 

@@ -83,14 +83,18 @@ def compared(stacks: list[Stack], choices: Options, classes: Segmentation | None
     every, units = slice(None, None, first.factor), Units(first.planes.stack.scale_mm)
     labels, names = classes.labelling.labels[every, every].copy(), [each.name for each in classes.classes]
     inside = choices.inside(stacks[0].info)[every, every].copy()
+    is_aside = ~np.isin(labels, [each.label for each in classes.classes if not each.is_aside])
     del classes
-    read, maps, is_shared, suspect = [first.planes.stack], [labels], inside, None
+    read, maps, is_shared, suspect = [first.planes.stack], [labels], inside, np.zeros_like(inside)
     rows = [_areas(inside.astype(np.uint8), units, first.factor)]
     for stack in track(stacks[1:], "Comparing visits", len(stacks) - 1):
         last = _read(stack, Region(0, 0, stack.info.width, stack.info.height))
         pose = register(first, last)
         found = find_changes(first, last, pose, inside, suspect)
-        is_shared, suspect = is_shared & (found.kinds > 0), found.kinds > UNCHANGED
+        suspect = found.kinds > UNCHANGED
+        # The backdrop, spheres and chart do not move with the object, so a difference there is no change.
+        found.kinds[is_aside & suspect] = 0
+        is_shared = is_shared & (found.kinds > 0)
         read.append(last.planes.stack)
         maps.append(classes_after(labels, len(names), found))
         rows.append(
@@ -110,8 +114,9 @@ def compared(stacks: list[Stack], choices: Options, classes: Segmentation | None
         )
         for kind, light in _THUMBNAIL_LIGHTS.items()
     }
+    changes, differs_aside = _listed(found, first, units), bool(np.any(is_aside & suspect))
     return Comparison(
-        read, first, last, pose, found, _listed(found, first, units), visits, areas, pictures, choices
+        read, first, last, pose, found, changes, visits, areas, pictures, choices, differs_aside
     )
 
 

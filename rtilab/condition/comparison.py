@@ -52,6 +52,8 @@ class Comparison(Result):
     pictures: dict[str, tuple[Array, Array]]
     """For each kind of change: both visits under a light that shows it, in the pixels of `first`."""
     options: Options
+    differs_aside: bool
+    """Whether differences were left out for lying on the backdrop or another class that is set aside."""
 
     @property
     def units(self) -> Units:
@@ -70,7 +72,8 @@ class Comparison(Result):
             for name, size in self.found.drifts.items()
             if size > _NOTABLE_DRIFT
         ]
-        return [*own, *drifts, *self.units.notes]
+        aside = "what is set aside, such as the backdrop, differs too; it is mapped only if `keep` names it"
+        return [*own, *drifts, *[aside] * self.differs_aside, *self.units.notes]
 
     def label_map(self) -> LabelMap:
         """0 not compared, 1 unchanged, 2 colour, 3 gloss and 4 relief."""

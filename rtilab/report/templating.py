@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rtilab.core.templates import page_templates
-from rtilab.core.text import as_flags, printable
+from rtilab.core.text import printable
 from rtilab.core.version import VERSION
 from rtilab.report import curves
 from rtilab.report.pictures import Pictures, jpeg_source
@@ -19,7 +19,6 @@ def fill_template(name: str, **values: Any) -> bytes:
     environment = page_templates("rtilab.report")
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {
-        "as_flags": as_flags,
         "as_text": as_text,
         "css_text": lambda text: "".join(f"\\{ord(letter):06x}" for letter in printable(text)[:100]),
         "jpeg_source": jpeg_source,

@@ -69,6 +69,12 @@ def test_outlines_and_deposits(as_alone, tree, tmp_path):
     assert any(name.endswith("data/results/labels.tif") for name in ZipFile(deposit).namelist())
 
 
+def test_the_page_names_options_as_the_command_line_does(tree, out):
+    tiny_stack(tree / "seal")
+    run_batch("archive", tree, out)
+    assert "--results adds others" in (out / "index.html").read_text()
+
+
 def test_heights_as_x3p_feed_another_batch(cli, tree, out, tmp_path):
     tiny_stack(tree / "a")
     assert cli("batch", "height", tree, "-o", out, "--format", "x3p", "--scale", "0.5")[0] == 0

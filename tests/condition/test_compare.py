@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,8 +11,10 @@ from scipy import ndimage
 from rtilab import RtilabError, compare_stacks, run_batch
 from rtilab.condition.series import earliest_first, visits_in
 from rtilab.stack.light_list import format_lp
+from rtilab_simulators.scenes import build_scene
+from rtilab_simulators.scenes.scene import Canvas
 from tests.batch.trees import tiny_stack
-from tests.builders import dome, ring
+from tests.builders import dome, rendered_stack, ring
 from tests.condition.objects import blotches, distance_from, photographed
 
 SHAPE = 200, 200
@@ -73,6 +76,18 @@ def test_a_change_of_half_the_object_or_more_is_not_taken_for_exposure():
     labels = found.label_map().labels
     assert ((labels == 2) == (distance_from(SHAPE, 70, 70) < 100))[labels > 0].mean() > 0.97
     assert found.visits[-1]["exposure"] == pytest.approx(0.8, rel=0.05)
+
+
+def test_a_mark_on_the_backdrop_is_no_change_of_the_object(tmp_path):
+    before, canvas = build_scene("coin", 240, 160), Canvas(240, 160, 0)
+    is_marked = np.minimum(np.hypot(canvas.x + 1.2, canvas.y), np.hypot(canvas.x + 0.7, canvas.y)) < 0.12
+    after = replace(before, labels=np.where(is_marked, 4, before.labels).astype("u1"))
+    for name, scene in (("before", before), ("after", after)):
+        rendered_stack(tmp_path / name, scene, dome(6))
+    for keep, lefts in (((), [54]), ("backdrop", [14, 54])):
+        found = compare_stacks(tmp_path, keep=keep)
+        assert sorted(row["x"] for row in found.changes) == pytest.approx(lefts, abs=5)
+        assert any("set aside" in note for note in found.notes) != bool(keep)
 
 
 def test_a_change_of_the_whole_object_is_told():
