@@ -9,15 +9,15 @@ from itertools import groupby
 from rtilab.acquire.checks import Checker
 from rtilab.acquire.devices import DeviceError
 from rtilab.acquire.look import Look
-from rtilab.acquire.motion import Motion, motion_between
+from rtilab.acquire.motion import Displacement, displacement_between, is_aligned
 from rtilab.acquire.run_state import RunState
-from rtilab.acquire.shooter import Shooter
+from rtilab.acquire.shooter import Shooter, Taken
 from rtilab.core.errors import RtilabError
 from rtilab.stack.capture_folder import CaptureFolder
 
 # Between two sittings a warm LED or a passing cloud may change the shading by this much.
 SAME_OBJECT = 0.2
-WITNESSES = 3
+REFERENCES = 3
 OUT_OF_STEP = "a test shot under its light differs: the camera may have sent older files"
 
 
@@ -39,28 +39,43 @@ def stretches(folder: CaptureFolder) -> list[list[int]]:
     return [list(stretch) for _, stretch in groupby(testable, stretch_of.get)]
 
 
-def _is_same(saved: Look, now: Look) -> bool:
-    motion = motion_between(saved, now)
-    return motion is not None and motion.can_be_undone
-
-
 class Audit:
     def __init__(self, folder: CaptureFolder, shooter: Shooter, checker: Checker, state: RunState) -> None:
         self._folder, self._shooter, self._checker, self._state = folder, shooter, checker, state
 
+    def _displacement(self, index: int, now: Taken) -> Displacement | None:
+        """Of a test shot from the frame under the same light."""
+        assert now.look and now.picture
+        return displacement_between(
+            self._shooter.examine(self._folder.frames[index]), (now.look, now.picture)
+        )
+
+    def _is_same(self, index: int, now: Taken) -> bool:
+        """Whether a test shot shows what that frame does, bar a small displacement."""
+        if now.look and now.look.matches(self._checker.looks[index]):
+            return True
+        displacement = self._displacement(index, now)
+        return displacement is not None and displacement.is_small
+
     def _other_look(self, index: int) -> Look | None:
         """What this frame's light gives now, if that is not what the frame shows."""
-        saved = self._checker.looks[index]
         again = self._shooter.test(index, confirmed=True)
-        assert again.look and again.edges is not None
-        if _is_same(saved, again.look):
-            self._state.cleared.add(saved)
+        assert again.look
+        if self._is_same(index, again):
+            self._state.cleared.add(self._checker.looks[index])
             return None
         self._state.doubt()
-        pose = self._checker.pose(index, again.edges)
-        if len(self._checker.looks) > 1 and (problem := self._checker.problem(index, again.look, pose)):
+        if len(self._checker.looks) > 1 and (problem := self._checker.problem(index, again.look)):
             raise DeviceError(problem)
         return again.look
+
+    def _retest(self, index: int) -> Taken:
+        """One test shot if it agrees with the frame, and otherwise a confirmed one."""
+        now = self._shooter.test(index, confirmed=False)
+        if self._state.is_doubted or self._is_same(index, now):
+            return now
+        self._state.doubt()
+        return self._shooter.test(index, confirmed=True)
 
     def after_a_break(self) -> dict[int, str]:
         """Raises if the scene is no longer that of the saved frames."""
@@ -68,10 +83,10 @@ class Audit:
         if not stretch or not (now := self._other_look(last := stretch[-1])):
             return {}
         saved = self._checker.looks[last]
-        before = self._shooter.test(stretch[-2], confirmed=True).look if len(stretch) > 1 else None
-        if before is None or before.matches(saved):
+        before = self._shooter.test(stretch[-2], confirmed=True) if len(stretch) > 1 else None
+        if not (before and before.look) or before.look.matches(saved):
             return dict.fromkeys(stretch, OUT_OF_STEP)
-        if now.difference(saved) > SAME_OBJECT and not _is_same(self._checker.looks[stretch[-2]], before):
+        if now.difference(saved) > SAME_OBJECT and not self._is_same(stretch[-2], before):
             # Both of the last frames can be at fault. The scene is the same if an earlier one shows it.
             first = self._shooter.test(stretch[0], confirmed=True).look
             if first and any(first.matches(self._checker.looks[index]) for index in stretch):
@@ -82,37 +97,53 @@ class Audit:
             )
         return {last: "a test shot under its light differs"}
 
-    def turned(self) -> tuple[dict[int, str], str]:
-        """Also says how the object moved, if frames that fit the earlier ones poorly show another pose."""
-        looks, unsure, shots = (
-            self._checker.looks,
-            list(self._checker.stillness.unsure),
-            self._folder.manifest.shots,
-        )
-        sure = [i for i in looks if i not in unsure and unsure and shots[i].group == shots[unsure[0]].group]
-        sure.sort(key=lambda index: -looks[index].level * (looks[index].clipped < 0.2))
+    def moved(self) -> tuple[dict[int, str], str]:
+        """Also says how the object moved, if that is why the latest frames fit the earlier ones poorly."""
+        looks, tracker, shots = self._checker.looks, self._checker.tracker, self._folder.manifest.shots
+        if not (unsure := tracker.unsure()):
+            return {}, ""
+        sure = [index for index in looks if index not in unsure]
+        band = self._folder.manifest.main_band
         # One earlier frame may itself be at fault, so several must differ before the object is blamed.
-        differing: dict[int, tuple[Look, Motion | None]] = {}
-        for witness in sure[:WITNESSES]:
-            now = self._shooter.test(witness, confirmed=False).look
-            if now and not _is_same(looks[witness], now) and not self._state.is_doubted:
-                self._state.doubt()
-                now = self._shooter.test(witness, confirmed=True).look
-            assert now
-            if (motion := motion_between(looks[witness], now)) and motion.can_be_undone:
-                break
-            differing[witness] = now, motion
-        if not differing or len(differing) < len(sure[:WITNESSES]):
-            self._checker.stillness.vouch()
-            return dict.fromkeys(differing, OUT_OF_STEP), ""
-        motion = next((motion for _, motion in differing.values() if motion), None)
-        is_lag = not motion and any(
-            now.matches(each) for now, _ in differing.values() for each in looks.values()
+        if len(sure) < REFERENCES:
+            sure = list(looks)[: min(REFERENCES, len(looks) - 1)]
+            unsure = tracker.unsure(len(sure)) or list(looks)[len(sure) :]
+        else:
+            sure.sort(key=lambda i: (shots[i].band != band, -looks[i].level * (looks[i].clipped < 0.2)))
+        differing: dict[int, tuple[Taken, Displacement | None]] = {}
+        for reference in sure[:REFERENCES]:
+            displacement = self._displacement(reference, now := self._retest(reference))
+            if displacement and displacement.is_small:
+                tracker.shift = tracker.shift if displacement.is_still else displacement.shift
+                tracker.verify()
+                return dict.fromkeys(differing, OUT_OF_STEP), ""
+            differing[reference] = now, displacement
+        displacement = next((each for _, each in differing.values() if each), None)
+        is_lag = not displacement and any(
+            now.look and now.look.matches(looks[i])
+            for now, _ in differing.values()
+            for i in (*sure, unsure[0])
         )
-        if is_lag or len(sure) < WITNESSES:
+        if is_lag or len(sure) < REFERENCES:
             return dict.fromkeys(looks, "a test shot differs, so the capture begins again"), ""
-        cause = str(motion or "the object has turned, or the scene has changed")
+        cause = str(displacement or "the object has turned, or the scene has changed")
         return dict.fromkeys(unsure, cause), cause
+
+    def displaced(self) -> dict[int, str]:
+        """Frames from a time when the object lay elsewhere, and alignment will not bring them back."""
+        looks, tracker = self._checker.looks, self._checker.tracker
+        strays = [index for index in tracker.strays if looks[index] not in self._state.cleared]
+        if strays and not self._is_same(strays[0], self._retest(strays[0])):
+            return dict.fromkeys(strays, "the object lay elsewhere when it was shot")
+        self._state.cleared.update(looks[index] for index in strays)
+        if tracker.shift is None:
+            return {}
+        measured = self._displacement(first := next(iter(looks)), self._retest(first))
+        if measured and (measured.is_still or is_aligned(self._folder, measured)):
+            return {}
+        # Nobody can put an object back to a pixel, so the frames are shot again as it lies now.
+        tracker.shift = None
+        return dict.fromkeys(looks, "the object moved a little, and alignment cannot undo it")
 
     def out_of_step(self) -> dict[int, str]:
         checker, found = self._checker, stretches(self._folder)

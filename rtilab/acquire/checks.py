@@ -10,8 +10,8 @@ from itertools import pairwise
 import numpy as np
 
 from rtilab.acquire.look import Look
-from rtilab.acquire.motion import Pose, Stillness
-from rtilab.core.arrays import Array
+from rtilab.acquire.tracking import Tracker
+from rtilab.stack.frame import Frame
 from rtilab.stack.lights import angles
 from rtilab.stack.manifest import Shot, main_band, shaded_shots
 
@@ -51,37 +51,26 @@ class Checker:
         self.dark: Look | None = None
         """Of a shot with the dome dark."""
         self._owners: dict[str, int] = {}
-        self.stillness = Stillness()
+        self.tracker = Tracker(self._directions)
 
-    def pose(self, index: int, edges: Array) -> Pose | None:
-        """None for another band than the main one, whose edges may lie elsewhere."""
-        if self._shots[index].band != self._main_band:
-            return None
-        pose = self.stillness.pose(edges)
-        return pose if self._is_judged[index] else pose._replace(fit=math.inf)
-
-    def accept(self, index: int, look: Look, pose: Pose | None) -> None:
+    def accept(self, index: int, look: Look, picture: Frame) -> None:
         self.looks.pop(index, None)
         self.looks[index] = look
         self._owners[look.sha256] = index
-        if pose:
-            self.stillness.add(index, pose)
+        self.tracker.add(index, picture)
 
     def forget(self, index: int) -> None:
         if look := self.looks.pop(index, None):
             self._owners.pop(look.sha256, None)
-        self.stillness.unsure.pop(index, None)
-        if not any(self._shots[other].band == self._main_band for other in self.looks):
-            self.stillness = Stillness()
+        self.tracker.forget(index)
 
-    def problem(self, index: int, look: Look, pose: Pose | None) -> str:
+    def problem(self, index: int, look: Look) -> str:
         """Why this shot cannot be that frame; empty if it can."""
         others = {other: each for other, each in self.looks.items() if other != index}
         return (
             self.unlike(look, self._shots[index].exposure_s)
             or self._unlit(index, look)
             or self._repeat(index, look)
-            or (str(pose.motion) if pose and pose.motion and not pose.motion.can_be_undone else "")
             or self._own_faults(index, others | {index: look}, self.dark).get(index, "")
         )
 

@@ -30,8 +30,7 @@ class Intake:
             checker.forget(index)
         unseen = [record for index, record in folder.frames.items() if index not in checker.looks]
         for record in track(unseen, "Checking saved frames" if unseen else "", len(unseen)):
-            look, edges = self._shooter.examine(record)
-            checker.accept(record.index, look, checker.pose(record.index, edges))
+            checker.accept(record.index, *self._shooter.examine(record))
         if folder.ambient:
             checker.dark = self._shooter.examine(folder.ambient)[0]
 
@@ -58,19 +57,18 @@ class Intake:
 
     def _land_frame(self, take: Take, taken: Taken) -> None:
         folder, checker, look, index = self._folder, self._checker, taken.look, take.index
-        pose = None if taken.edges is None else checker.pose(index, taken.edges)
-        if problem := taken.problem or (look and checker.problem(index, look, pose)):
+        if problem := taken.problem or (look and checker.problem(index, look)):
             # One against one: the first frame may as well be the odd one.
             is_odd = look and checker.unlike(look, folder.manifest.shots[index].exposure_s)
             odd = list(checker.looks) if is_odd and len(checker.looks) == 1 and not folder.ambient else []
             self._refuse(take, taken, problem, dict.fromkeys(odd, "the next shot is unlike it"))
             return
-        if pose and pose.motion:
-            taken.details["checks"]["moved"] = round(pose.motion.shift, 4)
+        if checker.tracker.shift is not None:
+            taken.details["checks"]["moved"] = round(checker.tracker.shift, 4)
         folder.accept(index, taken.record, **taken.details)
         self._on_saved(take)
-        if look:
-            checker.accept(index, look, pose)
+        if look and taken.picture:
+            checker.accept(index, look, taken.picture)
             self.withdraw(checker.unlit_frames(near=index))
 
     def _land_bracket(self, take: Take, taken: Taken) -> None:

@@ -1,8 +1,9 @@
 """What the checks need to know of one shot, from a reduced picture."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,16 @@ from PIL import Image
 
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
-from rtilab.stack.encoding import full_scale
-from rtilab.stack.frame import CLIPPED_LEVEL
-from rtilab.stack.images import inspect_image, read_reduced
+from rtilab.stack.encoding import LINEAR, full_scale
+from rtilab.stack.frame import CLIPPED_LEVEL, Frame
+from rtilab.stack.glimpse import Glimpses
+from rtilab.stack.images import ImageInfo, inspect_image, read_reduced
 from rtilab.stack.raw import UnknownRaw, check_raw, is_raw
+from rtilab.stack.shifts import blurred
 
 PICTURE_SIDE = 768
+# In a smaller picture, every tile of the alignment would hold the outline of a round object.
+SMALLEST_PICTURE_SIDE = 240
 THUMBNAIL_SIDE = 160
 MOST_OBLONG = 50
 EXIF_BLOCK = 0x8769
@@ -42,6 +47,12 @@ class Look:
     def is_blank(self) -> bool:
         """Nearly black, and nothing but noise."""
         return self.level < 0.01 and _structure(self.thumbnail - self.level) < FAINTEST
+
+    def softened(self, picture: Array) -> "Look":
+        """As if the shot were this H × W picture, without the finest detail, which resampling changes."""
+        factor = picture.shape[1] / self.thumbnail.shape[1]
+        thumbnail = _reduced(blurred(picture, 1.5 * factor), THUMBNAIL_SIDE, least=round(factor))
+        return replace(self, thumbnail=thumbnail, level=float(thumbnail.mean()))
 
     def difference(self, other: "Look") -> float:
         """How much the shading differs beyond noise and overall brightness, as a share of the brightness."""
@@ -81,6 +92,14 @@ def _reduced(picture: Array, side: int, least: int = 1) -> Array:
     return np.asarray(Image.fromarray(picture).reduce(max(least, math.ceil(max(picture.shape) / side))))
 
 
+def glimpse_at(pictures: Sequence[Frame], planned: int) -> Glimpses:
+    """What the stack's alignment takes from these pictures, if they were among `planned` frames."""
+    glimpses = Glimpses(pictures[0].info, planned)
+    for index, picture in enumerate(pictures):
+        glimpses.take(index, picture)
+    return glimpses
+
+
 def read_exposure(path: Path) -> dict[str, float]:
     # Pillow opens no RAW file, and a broken EXIF block does the picture no harm.
     with suppress(OSError, ValueError, TypeError, SyntaxError, Image.DecompressionBombError):
@@ -99,7 +118,7 @@ def _describe_twin(path: Path) -> str:
     return f"a {path.suffix} file"
 
 
-def look_at(files: list[Path], sha256: str) -> tuple[Look, Array]:
+def look_at(files: list[Path], sha256: str) -> tuple[Look, Frame]:
     """A shot's look, and a larger picture for finding movement. Raises if a file is damaged."""
     image, *twins = files
     info = inspect_image(image)
@@ -110,6 +129,10 @@ def look_at(files: list[Path], sha256: str) -> tuple[Look, Array]:
     brightest = np.maximum.reduce(list(np.moveaxis(np.atleast_3d(stored[::step, ::step]), 2, 0)))
     picture = _reduced(info.encoding.to_linear(brightest), PICTURE_SIDE)
     thumbnail = _reduced(picture, THUMBNAIL_SIDE, least=2)
+    if (factor := math.ceil(SMALLEST_PICTURE_SIDE / max(picture.shape))) > 1:
+        size = picture.shape[1] * factor, picture.shape[0] * factor
+        picture = np.asarray(Image.fromarray(picture).resize(size, Image.Resampling.BICUBIC))
     layout = " with ".join([f"{info.layout} {image.suffix}", *map(_describe_twin, twins)])
     clipped = float((brightest >= CLIPPED_LEVEL * full_scale(info.dtype)).mean())
-    return Look(sha256, layout, read_exposure(image), thumbnail, float(thumbnail.mean()), clipped), picture
+    look = Look(sha256, layout, read_exposure(image), thumbnail, float(thumbnail.mean()), clipped)
+    return look, Frame(picture, ImageInfo(picture.shape[1], picture.shape[0], False, picture.dtype, LINEAR))

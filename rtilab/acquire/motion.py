@@ -1,140 +1,117 @@
-"""Tell whether the object has moved since the earlier frames, although the light differs in each."""
+"""Measure how the object moved between two shots under one light, and whether the stack undoes that."""
 
 import math
-from dataclasses import replace
-from statistics import median
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
-from rtilab.acquire.look import Look
+from rtilab.acquire.look import Look, glimpse_at
 from rtilab.core.arrays import Array
+from rtilab.core.errors import RtilabError
+from rtilab.stack.alignment import Alignment, aligned, as_matrix
+from rtilab.stack.capture_folder import CaptureFolder
+from rtilab.stack.checks import checked
+from rtilab.stack.frame import Frame
+from rtilab.stack.motion import poses_between
 
-# What is left to the stack's alignment: a share of the frame's width, and degrees.
-MOST_SHIFT, MOST_TURN = 0.04, 2.0
-# In pixels of the reduced picture. Good hand-held stacks wobble by half of this.
-SMALLEST_SHIFT = 4
-PEAK_RADIUS = 3
-# A frame vouches for the pose if it fits the earlier ones this much better than it does upside down,
-# and by this share of the usual margin.
-CLEAR_FIT, SHARE_OF_USUAL_FIT = 1.8, 0.35
-# One poor fit is usual under a light unlike the earlier ones. After more, only a test shot can vouch.
-UNSURE_TO_TEST = 2
+# Alignment could undo more, but a shift costs the picture's edge and a turn puts every light off by as much.
+# A share of the frame's width, and degrees.
+MOST_SHIFT, MOST_TURN = 0.04, 3.0
+# In pixels of the reduced picture: what counts as no motion, and what alignment may leave.
+STILL_PX, RESIDUAL_PX = 0.5, 1.5
 
 
-class Motion(NamedTuple):
-    shift: float
-    """As a share of the frame's width."""
-    turn: float = 0
+class Displacement(NamedTuple):
+    """Of the object in a picture, from an earlier one."""
+
+    matrix: Array
+    """3 × 3, as in `Alignment`."""
+    shape: tuple[int, int]
+    """The picture's height and width."""
 
     @property
-    def can_be_undone(self) -> bool:
+    def shift(self) -> float:
+        """Of the picture's centre, as a share of its width."""
+        centre = np.array([self.shape[1] / 2, self.shape[0] / 2, 1])
+        return float(np.linalg.norm(self.matrix @ centre - centre) / self.shape[1])
+
+    @property
+    def turn(self) -> float:
+        """In degrees, either way."""
+        return abs(math.degrees(math.atan2(self.matrix[1, 0], self.matrix[0, 0])))
+
+    @property
+    def is_small(self) -> bool:
         return self.shift <= MOST_SHIFT and self.turn <= MOST_TURN
+
+    @property
+    def is_still(self) -> bool:
+        return self.gap(np.eye(3)) < STILL_PX
+
+    def gap(self, matrix: Array) -> float:
+        """How far apart this and another matrix put places halfway to the corners, at most, in pixels."""
+        places = np.array([[x * self.shape[1], y * self.shape[0], 4] for x in (1, 3) for y in (1, 3)]).T / 4
+        return float(np.linalg.norm((self.matrix - matrix) @ places, axis=0).max())
 
     def __str__(self) -> str:
         turned = f" and {self.turn:.1f}°" if self.turn > 0.2 else ""
         return f"the object or the camera moved, by {self.shift:.1%} of the frame's width{turned}"
 
 
-def edge_spectrum(picture: Array) -> Array:
-    """Of the edges' orientations. Doubling the angle ignores which side of an edge is the lit one."""
-    level = np.log(np.maximum(picture, 0) + np.float32(0.05 * abs(picture.mean()) + 1e-5))
-    slope = (level[1:-1, 2:] - level[1:-1, :-2]) + np.complex64(1j) * (level[2:, 1:-1] - level[:-2, 1:-1])
-    strength = slope.real**2 + slope.imag**2
-    edges = slope * slope / (strength + strength.mean() + np.float32(1e-9))
-    spectrum = fft.fft2(edges - edges.mean(), [fft.next_fast_len(side) for side in edges.shape])
-    # Whitening keeps broad shadows from outweighing the fine detail that stays put.
-    return np.asarray(spectrum / np.sqrt(abs(spectrum) + np.float32(1e-9)))
-
-
-class Pose(NamedTuple):
-    """How one frame lies against the earlier ones."""
-
-    edges: Array
-    """Its spectrum, with any shift undone."""
-    motion: Motion | None = None
-    """None unless a shift is beyond doubt."""
-    fit: float = math.inf
-
-
-class Stillness:
-    """Where the edges were in the frames so far."""
-
-    def __init__(self) -> None:
-        self._total: Array | None = None
-        self._fits: list[float] = []
-        self._found: tuple[int, int] | None = None
-        self.unsure: dict[int, Pose] = {}
-        """The latest frames, from one that fitted the earlier ones poorly: the object may have turned."""
-
-    def add(self, index: int, pose: Pose) -> None:
-        is_open_question = len(self.unsure.keys() - {index}) >= UNSURE_TO_TEST
-        self.unsure[index] = pose
-        if not is_open_question and pose.fit > max(
-            CLEAR_FIT, SHARE_OF_USUAL_FIT * median(self._fits[1:] or [0])
-        ):
-            self.vouch()
-
-    def vouch(self) -> None:
-        """The unsure frames lie as the earlier ones do."""
-        for pose in self.unsure.values():
-            self._total = pose.edges if self._total is None else self._total + pose.edges
-            self._fits.append(pose.fit)
-        self.unsure = {}
-
-    def pose(self, edges: Array) -> Pose:
-        if self._total is None or self._total.shape != edges.shape:
-            return Pose(edges)
-        upside_down = np.roll(edges[::-1, ::-1], 1, (0, 1))
-        match, chance = (fft.ifft2(each * self._total.conj()).real for each in (edges, upside_down))
-        fit = float(match.max() / (chance.max() + 1e-12))
-        if not (shift := self._shift(match)):
-            return Pose(edges, None, fit)
-        (height, width), (right, down) = edges.shape, shift
-        ramp = np.exp(2j * np.pi * (fft.fftfreq(height)[:, None] * down + fft.fftfreq(width) * right))
-        return Pose(edges * ramp.astype(edges.dtype), Motion(math.hypot(*shift) / width), fit)
-
-    def _shift(self, match: Array) -> tuple[int, int] | None:
-        (height, width), (y, x) = match.shape, np.unravel_index(match.argmax(), match.shape)
-        shift = int((x + width // 2) % width - width // 2), int((y + height // 2) % height - height // 2)
-        if max(map(abs, shift)) < SMALLEST_SHIFT:
-            return None
-        best, around = match[y, x], np.arange(-PEAK_RADIUS, PEAK_RADIUS + 1)
-        match[np.ix_((y + around) % height, (x + around) % width)] = 0
-        # Shadows and weaves give rival matches, the more so the fewer lights have been averaged.
-        if best > (1.5 + 1.5 / len(self._fits) ** 2) * match.max() > 0:
-            self._found = shift
-        return shift if self._found and np.allclose(shift, self._found, atol=1) else None
-
-
-def motion_between(before: Look, after: Look) -> Motion | None:
-    """What makes two shots under one light agree. None if no small shift and turn does."""
-    if after.matches(before):
-        return Motion(0)
-    if after.thumbnail.shape != before.thumbnail.shape:
+def displacement_between(before: tuple[Look, Frame], after: tuple[Look, Frame]) -> Displacement | None:
+    """What makes two shots under one light agree, each as `look_at` gives it. None if nothing does."""
+    (earlier, first), (later, second) = before, after
+    shape = first.info.height, first.info.width
+    if second.values.shape != shape:
         return None
-    import cv2
 
-    (height, width), warp = before.thumbnail.shape, np.eye(2, 3, dtype=np.float32)
-    pictures = [np.sqrt(look.thumbnail.clip(0)) for look in (before, after)]
+    for pose in poses_between(glimpse_at([first, second], 2), 0, 1):
+        found = Displacement(as_matrix(pose, shape), shape)
+        if found.is_still:
+            break
+        undone = aligned(second, found.matrix)
+        assert undone.missing is not None
+        picture = np.where(undone.missing, first.values, undone.values)
+        if later.softened(picture).matches(earlier.softened(first.values)):
+            return found
+    return Displacement(np.eye(3), shape) if later.matches(earlier) else None
+
+
+def stack_displacements(folder: CaptureFolder) -> dict[int, Displacement] | None:
+    """Each main-band frame's, from the first one shot, as analyses will find it. None if they refuse."""
+    stack = folder.stack()
     try:
-        for blur in (15, 3):
-            stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-5
-            cv2.findTransformECC(*pictures, warp, cv2.MOTION_EUCLIDEAN, stop, None, blur)  # type: ignore[call-overload]
-    except cv2.error:
+        steps = checked(stack, needs_directions=False).steps
+    except RtilabError:
         return None
-    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    # The border that the shift uncovers keeps the earlier picture.
-    undone = cv2.warpAffine(
-        after.thumbnail, warp, (width, height), before.thumbnail.copy(), flags, cv2.BORDER_TRANSPARENT
+    found = next((step.matrices for step in steps if isinstance(step, Alignment)), {})
+    matrices = {i: found.get(path, np.eye(3)) for i, path in zip(folder.stacked, stack.frames, strict=True)}
+    back = np.linalg.inv(matrices[next(index for index in folder.frames if index in matrices)])
+    shape = stack.info.height, stack.info.width
+    return {index: Displacement(matrix @ back, shape) for index, matrix in matrices.items()}
+
+
+def check_displacements(folder: CaptureFolder) -> None:
+    """Raise if the frames alone show that the object moved too far. For a dome that takes no test shots."""
+    found = stack_displacements(folder)
+    far = [str(each) for each in (found or {}).values() if not each.is_small]
+    if found is None or far:
+        cause = far[0] if far else "the frames do not all show the object in one place"
+        raise RtilabError(f"{cause}; `resume=True` collects a whole new run")
+
+
+def is_aligned(folder: CaptureFolder, measured: Displacement) -> bool:
+    """Whether analyses will undo one bump, which left the last frame this far from the first."""
+    found = stack_displacements(folder)
+    # Other bands are not aligned with the main one.
+    if found is None or len(found) < len(folder.frames):
+        return False
+    last, still = found[next(reversed(folder.frames))], measured._replace(matrix=np.eye(3))
+    scale = np.diag([measured.shape[1] / last.shape[1]] * 2 + [1])
+
+    def agrees(truth: Displacement, frame: Displacement) -> bool:
+        return truth.gap(scale @ frame.matrix @ np.linalg.inv(scale)) < RESIDUAL_PX
+
+    return agrees(measured, last) and all(
+        agrees(measured, each) or agrees(still, each) for each in found.values()
     )
-    # Resampling changes the finest detail.
-    earlier, later = (cv2.GaussianBlur(each, (0, 0), 1.5) for each in (before.thumbnail, undone))
-    if not replace(after, thumbnail=later, level=float(later.mean())).matches(
-        replace(before, thumbnail=earlier)
-    ):
-        return None
-    centre = np.array([width / 2, height / 2])
-    shift = np.linalg.norm(warp @ [*centre, 1] - centre) / width
-    return Motion(float(shift), abs(math.degrees(math.asin(warp[1, 0]))))

@@ -15,7 +15,6 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from rtilab.acquire.look import Look
-from rtilab.acquire.motion import UNSURE_TO_TEST
 
 Phase = Literal["shooting", "paused", "settling", "aborting"]
 Verdict = Literal["retry", "give up", "leave"]
@@ -38,7 +37,6 @@ class RunState:
         self._ending: Literal["settling", "aborting"] | None = None
         self._failures: Counter[Take] = Counter()
         self._last_confirmed: Look | None = None
-        self._pose_tests = 0
         self.queue: tuple[Take, ...] = ()
         self.pause_reason: str | None = None
         self.is_doubted = False
@@ -128,13 +126,6 @@ class RunState:
 
     def doubt(self) -> None:
         self.is_doubted = self._can_retake
-
-    def doubts_pose(self, unsure_frames: int) -> bool:
-        return unsure_frames >= UNSURE_TO_TEST << self._pose_tests
-
-    def tested_pose(self) -> None:
-        """A featureless object never fits clearly, so each test shot doubles the wait for the next."""
-        self._pose_tests += 1
 
     def begin_shot(self) -> Look | None:
         """The look of the shot before, if a second one confirmed it."""

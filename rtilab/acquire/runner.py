@@ -13,6 +13,7 @@ from rtilab.acquire.checks import Checker
 from rtilab.acquire.devices import DeviceError
 from rtilab.acquire.events import Outcome, Subscriber
 from rtilab.acquire.intake import Intake
+from rtilab.acquire.motion import check_displacements
 from rtilab.acquire.plan import Plan
 from rtilab.acquire.room import lack_of_room
 from rtilab.acquire.run_state import RunState, Take
@@ -136,6 +137,8 @@ class Runner:
     def _end_followed_run(self) -> None:
         try:
             self._bench.camera.end_run()
+            if self._plan.checks and not self._folder.missing and self._checker.tracker.unsure():
+                check_displacements(self._folder)
         except RtilabError as error:
             self._withdraw_all(str(error))
             raise
@@ -149,13 +152,14 @@ class Runner:
     def _last_tests(self) -> bool:
         if self._test_pose():
             return True
-        if problems := self._audit.out_of_step() or self._audit.unlit(self._plan.retries + 1):
+        audit = self._audit
+        if problems := audit.out_of_step() or audit.unlit(self._plan.retries + 1) or audit.displaced():
             self._state.unsettle()
         return self._intake.withdraw(problems)
 
     def _test_pose(self) -> bool:
         """Whether frames were withdrawn."""
-        problems, cause = self._audit.turned()
+        problems, cause = self._audit.moved()
         if problems:
             self._state.unsettle()
         self._intake.withdraw(problems)
@@ -200,15 +204,9 @@ class Runner:
         state = self._state
         if state.phase != "shooting" or not state.queue or state.is_doubted:
             self._await_landing()
-        if (
-            self._tests
-            and state.phase == "shooting"
-            and state.doubts_pose(len(self._checker.stillness.unsure))
-        ):
+        if self._tests and state.phase == "shooting" and self._checker.tracker.is_test_due:
             self._await_landing()
-            if self._checker.stillness.unsure:
-                state.tested_pose()
-                self._insist(self._test_pose)
+            self._insist(self._test_pose)
         while state.can_shoot:
             self._wait_while_paused()
             lack = lack_of_room(self._folder.path, len(state.due), self._shooter.shot_bytes)

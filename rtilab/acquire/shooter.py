@@ -8,12 +8,11 @@ from typing import Any, TypeVar
 from rtilab.acquire.bench import Bench
 from rtilab.acquire.devices import CameraFile, DeviceError
 from rtilab.acquire.look import Look, look_at
-from rtilab.acquire.motion import edge_spectrum
 from rtilab.acquire.run_state import RunState, Take
 from rtilab.acquire.shutter import Shutter
-from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.stack.capture_writer import CaptureWriter
+from rtilab.stack.frame import Frame
 from rtilab.stack.journal import ShotRecord
 
 T = TypeVar("T")
@@ -29,7 +28,8 @@ class Taken:
     """For its journal line."""
     problem: str = ""
     look: Look | None = None
-    edges: Array | None = None
+    picture: Frame | None = None
+    """Reduced, in linear light."""
 
 
 class Shooter:
@@ -103,15 +103,14 @@ class Shooter:
         )
         if self._looks and not problem:
             try:
-                taken.look, taken.edges = self.examine(taken.record)
+                taken.look, taken.picture = self.examine(taken.record)
                 self._has_exif = bool(taken.look.exposure)
             except RtilabError as error:
                 taken.problem = f"the download is unusable: {str(error).replace(str(self._folder.path), '.')}"
         return taken
 
-    def examine(self, record: ShotRecord) -> tuple[Look, Array]:
-        look, picture = look_at(self._folder.files_of(record), record.sha256)
-        return look, edge_spectrum(picture)
+    def examine(self, record: ShotRecord) -> tuple[Look, Frame]:
+        return look_at(self._folder.files_of(record), record.sha256)
 
     def take_whole(self, take: Take | None) -> Taken:
         """Take a shot and wait for it. Raises if it is damaged or its light failed."""

@@ -34,28 +34,30 @@ class Alignment:
         return max(float(np.hypot(*(each @ corners - corners)[:2]).max()) for each in self.matrices.values())
 
     def apply(self, frame: Frame, path: Path) -> Frame:
-        """Where the frame saw nothing, its edge is drawn out and marked as missing."""
-        if path not in self.matrices:
-            return frame
-        import cv2
+        return aligned(frame, self.matrices[path]) if path in self.matrices else frame
 
-        matrix, (height, width) = self.matrices[path], frame.values.shape[:2]
 
-        def warped(image: Array, method: int) -> Array:
-            flags = method | cv2.WARP_INVERSE_MAP
-            return cv2.warpAffine(image, matrix[:2], (width, height), None, flags, cv2.BORDER_REPLICATE)
+def aligned(frame: Frame, matrix: Array) -> Frame:
+    """Undo a 3 × 3 matrix from `as_matrix`. What the frame did not see is filled in, and missing."""
+    import cv2
 
-        values = warped(frame.values, cv2.INTER_LINEAR)
-        if width * height <= _MOST_PIXELS_FOR_LANCZOS:
-            # Ringing would take clipped pixels for measured ones.
-            smooth, values = values, warped(frame.values, cv2.INTER_LANCZOS4)
-            is_full = is_clipped(smooth)
-            values[is_full] = smooth[is_full]
-        outline = np.array(
-            [[x, y, 1] for x, y in ((0, 0), (width - 1, 0), (width - 1, height - 1), (0, height - 1))]
-        )
-        missing = np.ones((height, width), np.uint8)
-        cv2.fillConvexPoly(missing, (outline @ np.linalg.inv(matrix).T)[:, :2].round().astype(np.int32), 0)
-        if frame.missing is not None:
-            missing |= warped(frame.missing * np.uint8(255), cv2.INTER_LINEAR) > 0
-        return Frame(np.ascontiguousarray(values), frame.info, missing.view(bool))
+    height, width = frame.values.shape[:2]
+
+    def warped(image: Array, method: int) -> Array:
+        flags = method | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(image, matrix[:2], (width, height), None, flags, cv2.BORDER_REPLICATE)
+
+    values = warped(frame.values, cv2.INTER_LINEAR)
+    if width * height <= _MOST_PIXELS_FOR_LANCZOS:
+        # Ringing would take clipped pixels for measured ones.
+        smooth, values = values, warped(frame.values, cv2.INTER_LANCZOS4)
+        is_full = is_clipped(smooth)
+        values[is_full] = smooth[is_full]
+    outline = np.array(
+        [[x, y, 1] for x, y in ((0, 0), (width - 1, 0), (width - 1, height - 1), (0, height - 1))]
+    )
+    missing = np.ones((height, width), np.uint8)
+    cv2.fillConvexPoly(missing, (outline @ np.linalg.inv(matrix).T)[:, :2].round().astype(np.int32), 0)
+    if frame.missing is not None:
+        missing |= warped(frame.missing * np.uint8(255), cv2.INTER_LINEAR) > 0
+    return Frame(np.ascontiguousarray(values), frame.info, missing.view(bool))

@@ -6,7 +6,7 @@ moves a point at `reach_of` from the frame's centre.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -158,10 +158,16 @@ def _as_jolts(poses: Array, sideways: Array) -> Iterator[tuple[Array, Array]]:
         starts.append(int(jumps.argmax()))
 
 
-def _strays(links: dict[Pair, Link], related: set[Pair], pairs: list[Pair], count: int) -> list[int]:
+def connected_groups(pairs: Iterable[Pair], count: int) -> Array:
+    """A label for each of `count` frames, shared by those that a chain of pairs joins."""
     groups = np.arange(count)
-    for one, other in related:
+    for one, other in pairs:
         groups[groups == groups[other]] = groups[one]
+    return groups
+
+
+def _strays(links: dict[Pair, Link], related: set[Pair], pairs: list[Pair], count: int) -> list[int]:
+    groups = connected_groups(related, count)
     within = [links.get(pair) for pair in pairs if groups[pair[0]] == groups[pair[1]]]
     is_clear = np.quantile([link.clarity if link else 0 for link in within], 0.05) > 0.25
     return np.flatnonzero((groups != np.bincount(groups).argmax()) & is_clear).tolist()
@@ -178,6 +184,12 @@ def _doubts(links: dict[Pair, Link], poses: Array) -> Array:
     own = [each[(ends == frame).any(1)] for frame in range(len(poses))]
     floor = max(np.median(vague), np.hypot(np.median(scatter), np.quantile(misses, 0.75)))
     return np.array([max(np.median(doubts), floor) if len(doubts) else np.inf for doubts in own])
+
+
+def poses_between(glimpses: Glimpses, one: int, other: int) -> Iterator[Array]:
+    """The pose of frame `other` from frame `one`, by each size of tile that finds one, the finest first."""
+    for tiles in glimpses.from_fine_to_coarse():
+        yield from (link.pose for link in _links(tiles, [(one, other)], reach_of(glimpses.shape)).values())
 
 
 def find_motion(glimpses: Glimpses, lights: Array) -> Motion:

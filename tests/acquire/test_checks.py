@@ -1,17 +1,16 @@
 import io
 import shutil
-from contextlib import suppress
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from rtilab import Capture, Plan, RtilabError, capture, load_rig, open_stack, verify
+from rtilab import Capture, Plan, RtilabError, capture, open_stack, verify
 from rtilab.acquire import events, runner
 from rtilab.acquire.bench import Bench
-from rtilab.acquire.rig import DeviceEntry
 from rtilab.core.progress import announcing
 from rtilab.stack.capture_folder import CaptureFolder
+from tests.acquire.replaying import replay
 from tests.builders import small_rig
 
 PLAN = Plan(dome=True, segment=False)
@@ -24,11 +23,6 @@ def _retry_at_once(monkeypatch):
 
 def logged(folder, event, key):
     return [entry[key] for entry in CaptureFolder(folder).entries if entry["event"] == event]
-
-
-def replay(stack, **faults):
-    rig = load_rig(f"replay:{stack}")
-    return rig.model_copy(update={"camera": DeviceEntry(**rig.camera.model_dump() | {"faults": faults})})
 
 
 def contents(stack):
@@ -60,17 +54,6 @@ def test_late_and_broken_files_end_under_the_right_lights(data, tmp_path, fault)
     assert logged(tmp_path, "fault", "message")
     assert verify(tmp_path) == 27
     assert contents(tmp_path) == contents(data / "scenes/coin")
-
-
-def test_a_moved_object_stops_the_run(data, tmp_path):
-    with pytest.raises(RtilabError, match=r"moved, by [45]\.\d% of"):
-        capture(PLAN, replay(data / "stacks/realrti-item9", moved_after=5), tmp_path)
-    assert len(CaptureFolder(tmp_path).frames) == 5
-
-
-def test_a_featureless_object_that_moved_keeps_no_frame_from_before(data, tmp_path):
-    assert capture(PLAN, replay(data / "scenes/plain", moved_after=5), tmp_path).outcome == "complete"
-    assert not set(contents(tmp_path)) & set(contents(data / "scenes/plain"))
 
 
 def test_a_faint_first_frame_is_withdrawn_once_others_show_it_up(data, tmp_path):
@@ -230,31 +213,3 @@ def test_two_bad_frames_before_a_break_are_not_taken_for_a_new_object(tmp_path):
     before = CaptureFolder(tmp_path).frames
     assert len(before) == 5 and capture(plan, rig, tmp_path, resume=True).outcome == "complete"
     assert all(CaptureFolder(tmp_path).frames[index].sha256 != before[index].sha256 for index in (3, 4))
-
-
-@pytest.mark.parametrize(("name", "turn", "after"), [("scenes/coin", 90, 5), ("stacks/realrti-item9", 8, 4)])
-def test_a_turned_object_stops_the_run_until_it_is_put_back(data, tmp_path, name, turn, after):
-    with pytest.raises(RtilabError, match="put it back"):
-        capture(PLAN, replay(data / name, moved_after=after, move=0, turn=turn), tmp_path)
-    assert len(CaptureFolder(tmp_path).frames) == after
-    capture(PLAN, replay(data / name), tmp_path, resume=True)
-    assert contents(tmp_path) == contents(data / name)
-
-
-def test_frames_of_two_poses_are_never_kept_together(tmp_path):
-    with suppress(RtilabError):
-        capture(PLAN, small_rig({"faults": {"moved_after": 1, "move": 0, "turn": 90}}), tmp_path)
-    first, kept = logged(tmp_path, "frame", "sha256")[0], CaptureFolder(tmp_path).frames.values()
-    assert len({record.sha256 == first for record in kept}) == 1
-
-
-def test_a_turn_before_the_last_frame_is_found(tmp_path):
-    with pytest.raises(RtilabError, match="put it back"):
-        capture(PLAN, small_rig({"faults": {"moved_after": 7, "move": 0, "turn": 90}}), tmp_path)
-    assert len(CaptureFolder(tmp_path).frames) == 7
-
-
-@pytest.mark.parametrize("motion", [{"move": 0.02}, {"move": 0, "turn": 1}])
-def test_a_small_bump_is_left_to_the_alignment(data, tmp_path, motion):
-    capture(PLAN, replay(data / "scenes/coin", moved_after=9, **motion), tmp_path)
-    assert verify(tmp_path) == 27 and not logged(tmp_path, "fault", "message")
