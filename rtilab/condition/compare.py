@@ -81,9 +81,10 @@ def compared(stacks: list[Stack], choices: Options, classes: Segmentation | None
         planes.release_full_size()
         first = Visit.of(planes)
     every, units = slice(None, None, first.factor), Units(first.planes.stack.scale_mm)
-    labels, names = classes.labelling.labels[every, every].copy(), [each.name for each in classes.classes]
+    labels, infos = classes.labelling.labels[every, every].copy(), classes.classes
+    names = [each.name for each in infos]
     inside = choices.inside(stacks[0].info)[every, every].copy()
-    is_aside = ~np.isin(labels, [each.label for each in classes.classes if not each.is_aside])
+    is_aside = ~np.isin(labels, [each.label for each in infos if not each.is_aside])
     del classes
     read, maps, is_shared, suspect = [first.planes.stack], [labels], inside, np.zeros_like(inside)
     rows = [_areas(inside.astype(np.uint8), units, first.factor)]
@@ -115,8 +116,9 @@ def compared(stacks: list[Stack], choices: Options, classes: Segmentation | None
         for kind, light in _THUMBNAIL_LIGHTS.items()
     }
     changes, differs_aside = _listed(found, first, units), bool(np.any(is_aside & suspect))
+    by_name = dict(zip(names, infos, strict=True))
     return Comparison(
-        read, first, last, pose, found, changes, visits, areas, pictures, choices, differs_aside
+        read, first, last, pose, found, changes, visits, areas, pictures, choices, by_name, differs_aside
     )
 
 

@@ -19,6 +19,7 @@ from rtilab.core.files import PathLike, write_csv, write_json
 from rtilab.core.outputs import filling
 from rtilab.core.threads import thread_map
 from rtilab.learning.label_maps import Key, LabelMap
+from rtilab.segment.classes import ClassInfo
 from rtilab.segment.options import Options
 from rtilab.stack.images import write_png
 from rtilab.stack.region import Region
@@ -52,6 +53,8 @@ class Comparison(Result):
     pictures: dict[str, tuple[Array, Array]]
     """For each kind of change: both visits under a light that shows it, in the pixels of `first`."""
     options: Options
+    classes: dict[str, ClassInfo]
+    """Those of the first visit, by name."""
     differs_aside: bool
     """Whether differences were left out for lying on the backdrop or another class that is set aside."""
 

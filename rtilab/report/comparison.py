@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rtilab.condition.compare import CompareOptions, Visits, compared
-from rtilab.condition.comparison import FILE_PATTERNS, KIND, Comparison
+from rtilab.condition.comparison import FILE_PATTERNS, KEYS, KIND, Comparison
 from rtilab.condition.visit import TO_LINEAR
 from rtilab.core.analysis import Analysis, input_files
 from rtilab.core.documents import validated
@@ -92,8 +92,15 @@ class ComparisonReport(Comparison):
         with plotting(path, size=(8, 6.5)) as unused:
             figure, curves = unused.figure, self.curves()
             unused.remove()
-            for axes, (title, areas) in zip(figure.subplots(2, sharex=True), curves.items(), strict=True):
-                lines = [axes.plot(times, each, "o-")[0] for each in areas.values()]
+            palettes = (
+                {key.name: key.colour for key in KEYS},
+                {name: each.display_colour for name, each in self.classes.items()},
+            )
+            charts = zip(figure.subplots(2, sharex=True), curves.items(), palettes, strict=True)
+            for axes, (title, areas), colours in charts:
+                lines = [
+                    axes.plot(times, areas[name], "o-", c=colours.get(name, "grey"))[0] for name in areas
+                ]
                 axes.legend(
                     lines, [printable(name)[:40] for name in areas], loc="upper left", bbox_to_anchor=(1, 1)
                 )

@@ -68,7 +68,9 @@ def test_a_series_gives_a_curve_even_when_most_of_the_object_changes(tmp_path):
     assert np.sum(list(found.curves()["Classes"].values()), axis=0) == pytest.approx(
         compared.sum() / 100, 0.01
     )
-    assert Image.open(tmp_path / "areas.png").width > 500
+    chart = np.array(Image.open(tmp_path / "areas.png").convert("RGB"))
+    assert (chart == found.label_map().palette()[2]).all(axis=2).any()
+    assert f"<td>{found.classes['class 1'].description}</td>" in (tmp_path / "compare.html").read_text()
 
 
 def test_a_change_of_half_the_object_or_more_is_not_taken_for_exposure():
