@@ -20,7 +20,7 @@ from rtilab_drivers.gphoto2_link import (
     CameraFault,
     CameraLink,
 )
-from rtilab_drivers.gphoto2_settings import SETTING_NAMES, Setting, label_for
+from rtilab_drivers.gphoto2_settings import SETTING_NAMES, Setting, is_mislabelled, label_for
 
 T = TypeVar("T")
 # Sony steps slowly towards a value, and some bodies take none in their first three seconds.
@@ -148,6 +148,10 @@ class Body:
                 announce("this camera does not let rtilab choose where it saves: see its own menu")
                 return
             raise RtilabError(f"the camera gives no '{name}': set it on the camera or lens, not in the rig")
+        if is_mislabelled(setting):
+            raise RtilabError(
+                f"libgphoto2 misnames this camera's formats: set {name} on the camera, not in the rig"
+            )
         # A setting with no choices takes text, or a bare number.
         if (label := label_for(value, setting.choices or [value.removeprefix("f/")])) is None:
             raise RtilabError(f"camera setting {name}: {unknown('value', value, setting.choices)}")

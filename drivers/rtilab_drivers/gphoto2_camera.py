@@ -20,7 +20,15 @@ from rtilab.core.progress import announce
 from rtilab_drivers.camera_files import STARTING_TIMEOUTS, OrderBroken, usual_gap_s
 from rtilab_drivers.gphoto2_body import Body
 from rtilab_drivers.gphoto2_link import BUSY, NOT_SUPPORTED, PRIVATE, CameraCrashed, CameraFault, CameraLink
-from rtilab_drivers.gphoto2_settings import DEVELOPING_ONLY, RULES, SETTING_NAMES, Rule, Setting, is_raw_alone
+from rtilab_drivers.gphoto2_settings import (
+    DEVELOPING_ONLY,
+    RULES,
+    SETTING_NAMES,
+    Rule,
+    Setting,
+    is_mislabelled,
+    is_raw_alone,
+)
 from rtilab_drivers.gphoto2_shots import ShotCollector
 
 BUSY_WAITS_S = (0.1, 0.3, 0.6)
@@ -94,7 +102,9 @@ class Gphoto2Camera(Camera):
     def setting_choices(self) -> dict[str, list[str]]:
         settings = self._main_settings().items()
         return {
-            name: setting.choices for name, setting in settings if setting.choices and not setting.is_locked
+            name: setting.choices
+            for name, setting in settings
+            if setting.choices and not (setting.is_locked or is_mislabelled(setting))
         }
 
     def change_setting(self, name: str, value: str) -> None:

@@ -73,10 +73,14 @@ DEVELOPING_ONLY = ("tone", "whitebalance")
 """The keys of the rules that leave a RAW file as it is."""
 
 
+def is_mislabelled(setting: Setting) -> bool:
+    """Nikons with finer JPEG grades get an older body's words for formats: "NEF (Raw)" is then a JPEG."""
+    return setting.name == "imagequality" and "Unknown value 0003" in setting.choices
+
+
 def is_raw_alone(picture_format: Setting) -> bool:
-    # Nikons with finer JPEG grades get an older body's words, under which "NEF (Raw)" is a JPEG.
-    is_mislabelled = "Unknown value 0003" in picture_format.choices
-    return not is_mislabelled and bool(re.fullmatch(r"[cms]?RAW|NEF \(Raw\)", picture_format.value))
+    is_named_raw = re.fullmatch(r"[cms]?RAW|NEF \(Raw\)", picture_format.value)
+    return bool(is_named_raw) and not is_mislabelled(picture_format)
 
 
 def label_for(value: str, labels: list[str]) -> str | None:

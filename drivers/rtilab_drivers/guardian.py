@@ -22,7 +22,8 @@ GRACE_S = 0.25
 ROUNDS = 3
 PAUSE_S = 0.1
 if sys.platform == "win32":
-    _DETACHED = subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP
+    # A hidden console of its own. With none at all, a virtual environment's launcher would open a window.
+    _DETACHED = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
 else:
     _DETACHED = 0
 

@@ -62,7 +62,7 @@ class SerialDome(Dome):
         """The commands behind what the dome shows now; None if that is not known."""
         self._shown_at, self._unasked = 0.0, b""
         self._is_in_step = self._is_set_up = False
-        self._upset = ""
+        self._disturbance = ""
         """Why the LED of the last `light` may not have stayed lit."""
 
     @property
@@ -77,7 +77,7 @@ class SerialDome(Dome):
             self._identity = usb_identity(self.port)
             self._connect()
             self._closed = threading.Event()
-        threading.Thread(target=self._keep, args=[self._closed], name="dome keeper", daemon=True).start()
+        threading.Thread(target=self._supervise, args=[self._closed], name="dome keeper", daemon=True).start()
 
     def light(self, address: int, limit_s: float) -> None:
         with self._connected():
@@ -85,7 +85,7 @@ class SerialDome(Dome):
                 self._show(self._off)
             self._watch(limit_s)
             self._show(self._dialogue.light_on(address, limit_s))
-            self._upset = ""
+            self._disturbance = ""
 
     def all_off(self) -> None:
         with self._connected():
@@ -108,8 +108,8 @@ class SerialDome(Dome):
     def confirm(self) -> None:
         """Raise if the LED of the last `light` may not have stayed lit, or not alone."""
         with self._connected():
-            if self._upset or self._showing is None:
-                raise DeviceError(f"the light was not steady: {self._upset or 'a command failed'}")
+            if self._disturbance or self._showing is None:
+                raise DeviceError(f"the light was not steady: {self._disturbance or 'a command failed'}")
 
     def close(self) -> None:
         with self._lock:
@@ -179,7 +179,7 @@ class SerialDome(Dome):
                 self._notice_changes()
                 yield
             except LinkLost:
-                self._upset = "the link was lost"
+                self._disturbance = "the link was lost"
                 self._disconnect()
                 raise
 
@@ -187,12 +187,12 @@ class SerialDome(Dome):
         assert self._link
         self._unasked = self._unasked[-200:] + self._link.unread()
         if self.protocol.banner and re.search(self.protocol.banner.encode("latin-1"), self._unasked):
-            self._upset, self._is_set_up = "the controller restarted, or was started by hand", False
+            self._disturbance, self._is_set_up = "the controller restarted, or was started by hand", False
         refresh_ms = self.protocol.refresh_ms
         if refresh_ms and time.monotonic() - self._shown_at > 2 * refresh_ms / 1000:
-            self._upset = "its frame was not repeated in time"
+            self._disturbance = "its frame was not repeated in time"
         if self._guardian and self._guardian.is_overdue:
-            self._upset, self._is_set_up, self._is_in_step = "it passed its limit", False, False
+            self._disturbance, self._is_set_up, self._is_in_step = "it passed its limit", False, False
             self._guardian.watch(self.protocol.timeout_s)
         if not self._is_set_up:
             self._set_up()
@@ -209,13 +209,13 @@ class SerialDome(Dome):
         self._perform(exchanges)
         self._showing, self._shown_at = exchanges, time.monotonic()
 
-    def _keep(self, closed: threading.Event) -> None:
+    def _supervise(self, closed: threading.Event) -> None:
         """Repeat frames that expire, and darken a dome that restarted, came back or failed a command."""
         refresh_s = (self.protocol.refresh_ms or float("inf")) / 1000
         while not closed.wait(WATCH_S):
             with suppress(DeviceError), self._connected():
                 if self._showing is None:
-                    self._upset = self._upset or "a command failed"
+                    self._disturbance = self._disturbance or "a command failed"
                     self.all_off()
                 elif time.monotonic() - self._shown_at > refresh_s:
                     self._show(self._showing)

@@ -77,7 +77,7 @@ class Audit:
         self._state.doubt()
         return self._shooter.test(index, confirmed=True)
 
-    def after_a_break(self) -> dict[int, str]:
+    def on_resume(self) -> dict[int, str]:
         """Raises if the scene is no longer that of the saved frames."""
         stretch = next(reversed(stretches(self._folder)), None)
         if not stretch or not (now := self._other_look(last := stretch[-1])):
@@ -151,7 +151,7 @@ class Audit:
             ending = (
                 stretch[-1:] if len(found) > 1 or self._folder.brackets or checker.may_lag(stretch) else []
             )
-            for index in (*checker.echoes(stretch), *ending):
+            for index in (*checker.suspected_repeats(stretch), *ending):
                 is_known = (self._folder.frames[index].checks or {}).get("confirmed")
                 if (
                     not is_known

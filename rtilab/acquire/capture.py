@@ -11,13 +11,13 @@ from typing import Self
 from rtilab.acquire.bench import Bench
 from rtilab.acquire.bracketing import check_shutter
 from rtilab.acquire.checks import Checker
+from rtilab.acquire.disk_space import lack_of_space
 from rtilab.acquire.events import Broadcast, Event, FrameSaved, Outcome, Subscriber
 from rtilab.acquire.live import LiveAnalysis, Segmenting
 from rtilab.acquire.plan import Plan, load_plan
 from rtilab.acquire.reducer import Measurement, Reducer
 from rtilab.acquire.resuming import check_unchanged, take_edits
 from rtilab.acquire.rig import Rig, load_rig
-from rtilab.acquire.room import lack_of_room
 from rtilab.acquire.runner import Runner
 from rtilab.acquire.signals import terminating_cleanly
 from rtilab.acquire.suitability import check_analysis
@@ -59,6 +59,16 @@ class Capture:
         subscribers: Iterable[Subscriber] = (),
         attended: bool = False,
     ) -> None:
+        """Check the camera and open the folder. Nothing is shot before `run` or `shoot`.
+
+        Args:
+            plan: For one object, with no `objects` or `repeat`.
+            bench: Open, and left open.
+            folder: The capture folder. One that holds a capture is refused without `resume`.
+            resume: Keep the folder's frames, and shoot the rest.
+            subscribers: Each gets every event, on a thread of its own.
+            attended: When a shot keeps failing, pause for the operator instead of raising.
+        """
         self.plan, self.path = plan, Path(folder)
         self._result: Future[Segmentation | Measurement] | None = None
         if resume and (self.path / MANIFEST).exists() and (usual := CaptureFolder(self.path).usual_shutter):
@@ -72,7 +82,7 @@ class Capture:
         if not (self.path / ANALYSIS).exists():
             check_analysis(plan, bench)
         if not resume and (
-            lack := lack_of_room(self.path, len(manifest.shots), bench.camera.typical_shot()[1])
+            lack := lack_of_space(self.path, len(manifest.shots), bench.camera.typical_shot()[1])
         ):
             raise RtilabError(lack)
         with ExitStack() as closing:
@@ -186,7 +196,17 @@ def capture(
     on_frame: Callable[[FrameSaved], None] | None = None,
     on_event: Subscriber | None = None,
 ) -> CaptureResult:
-    """Connect, shoot `plan` into `folder`, and segment it. Plans and rigs are paths or bundled names.
+    """Connect, shoot `plan` into `folder`, and segment it.
+
+    Args:
+        plan: A plan, its file, or a bundled name such as "ring24".
+        rig: A rig, its file, a bundled name such as "simulated", or "replay:STACK".
+        folder: The capture folder. One that holds a capture is refused without `resume`.
+        resume: Keep the folder's frames, and shoot the rest.
+        name: Replaces the name of the plan's object.
+        notes: Replaces its notes.
+        on_frame: Gets each frame once it is on disk.
+        on_event: Gets every event of the runner and the live map.
 
     The callbacks run on their own threads. If one raises, the capture finishes first and the error follows.
     """

@@ -23,7 +23,7 @@ PEERS = 5
 # Shares of the brightness that lights of like elevation give.
 UNLIT, DIM = 0.05, 0.6
 SAME_LIGHT = math.cos(math.radians(2))
-MOST_ECHOES = 2
+MOST_REPEATS = 2
 # A camera's own tone curve makes two exposures of one picture differ by less than this.
 OTHER_PICTURE = 0.25
 
@@ -152,7 +152,7 @@ class Checker:
             self._share_of_peers(*each) < DIM for each in white.items()
         )
 
-    def echoes(self, order: Sequence[int]) -> list[int]:
+    def suspected_repeats(self, order: Sequence[int]) -> list[int]:
         """Frames that look like the one shot just before, where that is not this object's habit."""
         found = [
             index
@@ -161,7 +161,7 @@ class Checker:
             and self._directions[index] @ self._directions[before] < SAME_LIGHT
             and self.looks[index].matches(self.looks[before])
         ]
-        return found if len(found) <= MOST_ECHOES else []
+        return found if len(found) <= MOST_REPEATS else []
 
     def may_lag(self, order: Sequence[int]) -> bool:
         """Whether frames in this order could each show the light before. Near lights give like pictures."""

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rtilab.acquire.bench import Bench
+from rtilab.acquire.disk_space import free_bytes, lack_of_space
 from rtilab.acquire.plan import Plan, load_plan
 from rtilab.acquire.rig import Rig, load_rig
-from rtilab.acquire.room import free_bytes, lack_of_room
 from rtilab.acquire.run_state import Take
 from rtilab.acquire.series import rounds_of
 from rtilab.acquire.suitability import check_analysis
@@ -31,7 +31,11 @@ class DryRun:
 
 
 def dry_run(plan: PathLike | Plan, rig: PathLike | Rig, folder: PathLike, *, resume: bool = False) -> DryRun:
-    """The steps, time and disk space of `capture_series`, from the camera driver's typical shot."""
+    """The steps, time and disk space of `capture_series`, from the camera driver's typical shot.
+
+    The arguments are those of `capture_series`. No device is opened and nothing is written. Times are in
+    seconds and sizes in bytes; test shots and automatic brackets come on top.
+    """
     plan, rig, home = load_plan(plan), load_rig(rig), Path(folder)
     bench, shots = Bench(rig), plan.shots(rig)
     check_analysis(plan, bench)
@@ -73,5 +77,5 @@ def dry_run(plan: PathLike | Plan, rig: PathLike | Rig, folder: PathLike, *, res
         round(sum(max(seconds, every_s) for seconds in durations[:-1]) + sum(durations[-1:]), 1),
         count * shot_bytes,
         free_bytes(home),
-        lack_of_room(home, count, shot_bytes),
+        lack_of_space(home, count, shot_bytes),
     )

@@ -42,7 +42,7 @@ class Intake:
         self._folder.log("ambient", **taken.record.model_dump(mode="json"))
         self._checker.dark = taken.look
 
-    def land(self, take: Take, taken: Taken, *, confirmed: bool = False) -> None:
+    def admit(self, take: Take, taken: Taken, *, confirmed: bool = False) -> None:
         is_orphan = take.stops and take.index not in self._folder.frames
         if is_orphan or (taken.look and self._state.is_doubted and not confirmed):
             # It was already under way when the shot before it was refused.
@@ -53,9 +53,9 @@ class Intake:
         if look := taken.look:
             checks = {"level": round(look.level, 5), "clipped": round(look.clipped, 5), **look.exposure}
             taken.details["checks"] = checks | ({"confirmed": True} if confirmed else {})
-        (self._land_bracket if take.stops else self._land_frame)(take, taken)
+        (self._admit_bracket if take.stops else self._admit_frame)(take, taken)
 
-    def _land_frame(self, take: Take, taken: Taken) -> None:
+    def _admit_frame(self, take: Take, taken: Taken) -> None:
         folder, checker, look, index = self._folder, self._checker, taken.look, take.index
         if problem := taken.problem or (look and checker.problem(index, look)):
             # One against one: the first frame may as well be the odd one.
@@ -71,7 +71,7 @@ class Intake:
             checker.accept(index, look, taken.picture)
             self.withdraw(checker.unlit_frames(near=index))
 
-    def _land_bracket(self, take: Take, taken: Taken) -> None:
+    def _admit_bracket(self, take: Take, taken: Taken) -> None:
         frame, look, seconds = self._folder.frames[take.index], taken.look, taken.details["exposure_s"]
         ratio = seconds / (frame.exposure_s or self._shooter.shutter.usual_s)
         if problem := taken.problem or (

@@ -11,11 +11,11 @@ from rtilab.acquire.bench import Bench
 from rtilab.acquire.bracketing import brackets_due
 from rtilab.acquire.checks import Checker
 from rtilab.acquire.devices import DeviceError
+from rtilab.acquire.disk_space import lack_of_space
 from rtilab.acquire.events import Outcome, Subscriber
 from rtilab.acquire.intake import Intake
 from rtilab.acquire.motion import check_displacements
 from rtilab.acquire.plan import Plan
-from rtilab.acquire.room import lack_of_room
 from rtilab.acquire.run_state import RunState, Take
 from rtilab.acquire.shooter import Shooter
 from rtilab.acquire.shutter import Shutter
@@ -56,7 +56,7 @@ class Runner:
         self._shooter = Shooter(bench, folder, state, self._shutter, looks=plan.checks)
         self._intake = Intake(folder, self._shooter, checker, state, self._saved, self._refused)
         self._audit = Audit(folder, self._shooter, checker, state)
-        self._landing: Future[None] | None = None
+        self._pending_intake: Future[None] | None = None
         self._durations: list[float] = []
 
     def retake(self, index: int) -> None:
@@ -109,7 +109,7 @@ class Runner:
                 if had_work:
                     self._folder.log("finished", outcome=finished.outcome, message=finished.message)
         finally:
-            self._landing = None
+            self._pending_intake = None
             self._state.end(settled=finished.outcome == "settled", cut_short=bool(finished.message))
             self._emit(finished)
 
@@ -118,18 +118,18 @@ class Runner:
         folder, intake, state = self._folder, self._intake, self._state
         self._begin()
         if self._tests:
-            self._insist(lambda: intake.withdraw(self._audit.after_a_break()))
+            self._retry_step(lambda: intake.withdraw(self._audit.on_resume()))
         if self._plan.ambient and not folder.ambient:
-            self._insist(intake.take_ambient)
+            self._retry_step(intake.take_ambient)
         while True:
             while self._may_go_on():
                 self._shoot_next()
-            self._await_landing()
+            self._await_intake()
             if self._follows and not state.queue:
                 self._end_followed_run()
             if state.phase == "aborting" and (state.queue or folder.missing):
                 return False
-            if self._tests and not state.due and not self._insist(self._last_tests):
+            if self._tests and not state.due and not self._retry_step(self._last_tests):
                 return False
             if not state.due:
                 return True
@@ -187,7 +187,7 @@ class Runner:
         if self._plan.checks:
             self._intake.recall()
 
-    def _insist(self, step: Callable[[], object]) -> bool:
+    def _retry_step(self, step: Callable[[], object]) -> bool:
         """Repeat a step that is not a frame until it works and withdraws nothing. False if aborted first."""
         while True:
             try:
@@ -203,13 +203,13 @@ class Runner:
     def _may_go_on(self) -> bool:
         state = self._state
         if state.phase != "shooting" or not state.queue or state.is_doubted:
-            self._await_landing()
+            self._await_intake()
         if self._tests and state.phase == "shooting" and self._checker.tracker.is_test_due:
-            self._await_landing()
-            self._insist(self._test_pose)
+            self._await_intake()
+            self._retry_step(self._test_pose)
         while state.can_shoot:
             self._wait_while_paused()
-            lack = lack_of_room(self._folder.path, len(state.due), self._shooter.shot_bytes)
+            lack = lack_of_space(self._folder.path, len(state.due), self._shooter.shot_bytes)
             if not (lack and state.can_shoot):
                 break
             self._give_up(lack)
@@ -218,17 +218,17 @@ class Runner:
     def _wait_while_paused(self) -> None:
         state, reason = self._state, self._state.pause_reason or ""
         if state.phase == "paused":
-            self._await_landing()
+            self._await_intake()
             self._folder.log("paused", reason=reason)
             self._emit(events.Paused(reason))
             if state.wait_while_paused() != "aborting":
                 self._folder.log("resumed")
                 self._emit(events.Resumed())
 
-    def _await_landing(self, following: Future[None] | None = None) -> None:
-        landing, self._landing = self._landing, following
-        if landing:
-            landing.result()
+    def _await_intake(self, following: Future[None] | None = None) -> None:
+        pending, self._pending_intake = self._pending_intake, following
+        if pending:
+            pending.result()
 
     def _shoot_next(self) -> None:
         shooter, intake, started = self._shooter, self._intake, time.monotonic()
@@ -238,12 +238,12 @@ class Runner:
             self._emit(events.Shooting(take.index))
         try:
             if self._state.is_doubted:
-                self._await_landing()
-                intake.land(take, shooter.take_confirmed(take), confirmed=True)
+                self._await_intake()
+                intake.admit(take, shooter.take_confirmed(take), confirmed=True)
             else:
-                self._await_landing(shooter.take(take, lambda taken: intake.land(take, taken)))
+                self._await_intake(shooter.take(take, lambda taken: intake.admit(take, taken)))
         except DeviceError as error:
-            self._await_landing()
+            self._await_intake()
             self._state.put_back(take)
             self._fail(take, str(error))
             time.sleep(RETRY_WAIT_S)

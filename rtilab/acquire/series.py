@@ -9,11 +9,11 @@ from pathlib import Path
 
 from rtilab.acquire.bench import Bench
 from rtilab.acquire.capture import Capture, CaptureResult, named, subscribers_for
+from rtilab.acquire.disk_space import lack_of_space
 from rtilab.acquire.events import FrameSaved, Subscriber
 from rtilab.acquire.plan import Plan, Repeat, load_plan
 from rtilab.acquire.resuming import edits
 from rtilab.acquire.rig import Rig, load_rig
-from rtilab.acquire.room import lack_of_room
 from rtilab.acquire.signals import terminating_cleanly
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
@@ -80,7 +80,14 @@ def capture_series(
 ) -> Iterator[CaptureResult]:
     """As `capture`, for any plan: shoots as it is iterated, and yields each capture's result.
 
-    `place(object)` returns once the next of the plan's `objects` is under the dome. A timer can stand in.
+    Args:
+        folder: Gets a numbered capture folder for each of the plan's `objects` and each `repeat`. A plan
+            with neither is shot into `folder` itself.
+        resume: Skip the finished captures, and continue the unfinished one.
+        place: Gets the next of the plan's `objects`, and returns once it is under the dome. Without it,
+            `repeat.every_s` must give the seconds from one capture to the next.
+
+    The other arguments are those of `capture`.
     """
     plan, rig = named(load_plan(plan), name, notes), load_rig(rig)
     shots, every_s = len(plan.shots(rig)), plan.repeat.every_s if plan.repeat else None
@@ -90,7 +97,7 @@ def capture_series(
         )
     rounds, bench = rounds_of(plan, Path(folder), resume=resume), Bench(rig)
     unshot = sum(not each.folder.exists() for each in rounds)
-    if unshot and (lack := lack_of_room(Path(folder), unshot * shots, bench.camera.typical_shot()[1])):
+    if unshot and (lack := lack_of_space(Path(folder), unshot * shots, bench.camera.typical_shot()[1])):
         raise RtilabError(lack)
     product = plan.polarimetry.result_name if plan.polarimetry else "labels.tif"
     previous, is_placed = None, False

@@ -88,8 +88,8 @@ class Shooter:
         except DeviceError as error:
             problem = str(error)
         finally:
-            landing = self.worker.submit(lambda: then(self._store(take, files, details, problem)))
-        return landing
+            pending = self.worker.submit(lambda: then(self._store(take, files, details, problem)))
+        return pending
 
     def _changed_settings(self, unusual: dict[str, str]) -> str:
         return self._folder.manifest.changes(self._bench.camera.current_settings(), unusual)

@@ -183,6 +183,18 @@ def test_a_call_that_goes_on_to_download_does_not_cost_the_shot(connect):
     assert camera.download()[0].data == content(1)
 
 
+def test_a_nikons_exposure_delay_is_never_set_and_the_shot_is_awaited(connect):
+    one = sony() | {"model": "Nikon D850", "faults": {"capture": ["download"]}}
+    one["config"]["exposuredelaymode"] = ["Off", "On", "Off"]
+    with pytest.raises(RtilabError, match="cannot switch exposuredelaymode off"):
+        connect(one, set={"ExposureDelayMode": True})
+    # The shutter may open after this limit, so the driver must not report the light as no longer needed.
+    camera = connect(one, max_on_s=2.5, files_per_shot=1)
+    camera.prepare()
+    with pytest.raises(DeviceError, match="limit"), camera.bench.lamp.lit(camera.bench.rig.leds[0]):
+        camera.expose()
+
+
 def test_a_sony_is_waited_for_in_the_dark_and_saves_to_both(connect):
     one = sony()
     one["config"]["capturetarget"] = ["card", "sdram", "card+sdram", "card"]

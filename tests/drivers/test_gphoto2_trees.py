@@ -2,7 +2,7 @@
 
 import pytest
 
-from rtilab import Plan, capture, verify
+from rtilab import Plan, RtilabError, capture, verify
 from rtilab.acquire.bench import Bench
 from rtilab.acquire.setup.doctor import doctor
 from tests.drivers.trees import DIALS, body_of, plugged_in
@@ -52,3 +52,10 @@ def test_labels_that_mislead(trees, name, changes, remedy):
         body["config"].setdefault(setting, [""])[0] = label
     with plugged_in(body) as rig, Bench(rig) as bench:
         assert [remedy in each for each in bench.camera.automatic_settings()] == [True] * bool(remedy)
+
+
+def test_a_format_whose_label_means_another_is_neither_offered_nor_set(trees):
+    with plugged_in(body_of(trees["nikon-zf"])) as rig, Bench(rig) as bench:
+        assert "format" not in bench.camera.setting_choices()
+        with pytest.raises(RtilabError, match="misnames this camera's formats"):
+            bench.camera.change_setting("format", "NEF (Raw)")

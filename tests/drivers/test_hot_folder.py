@@ -180,3 +180,9 @@ def test_heif_is_kept_beside_a_raw_file_and_refused_alone():
     assert frame_first([heif, raw]) == [raw, heif]
     with pytest.raises(RtilabError, match="choose JPEG or RAW"):
         frame_first([heif])
+
+
+@pytest.mark.parametrize("suffix", [".fff", ".rwl"])
+def test_hasselblad_and_leica_files_count_as_pictures(tmp_path, suffix):
+    with Bench(rig(tmp_path, files_per_shot=1)) as bench:
+        assert shot(bench, saver(bench, f"A{suffix.upper()}", b"raw" * 9999)) == [(suffix, b"raw" * 9999)]

@@ -68,7 +68,7 @@ def test_a_restart_in_mid_shot_spoils_the_shot_and_is_darkened(protocol):
         dome.light(3, 30)
         restarts = [port.device.boot]
         port.device.idle = lambda: restarts.pop()() if restarts else b""
-        eventually(lambda: dome._upset)
+        eventually(lambda: dome._disturbance)
         with pytest.raises(DeviceError, match="restarted"):
             dome.confirm()
         assert not leds.lit

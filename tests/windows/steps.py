@@ -40,6 +40,10 @@ def batch():
     assert list(Path("batch").glob("**/labels.tif"))
 
 
+def guardian():
+    run(*PYTHON, TETHER.with_name("killed.py"))
+
+
 def demo():
     ours, theirs = os.openpty()
     termios.tcsetwinsize(ours, (40, 140))
@@ -60,6 +64,6 @@ def demo():
 
 
 if __name__ == "__main__":
-    for name in sys.argv[2:] or ("hot_folder", "segment", "batch", "demo"):
+    for name in sys.argv[2:] or ("hot_folder", "segment", "batch", "guardian", "demo"):
         globals()[name]()
         print(f"{name}: passed", flush=True)

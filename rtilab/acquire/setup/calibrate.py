@@ -1,72 +1,44 @@
 """`rtilab calibrate`: measure lights and scale, and store them with a rig or as a light list."""
 
 import math
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rtilab.acquire.profiles import bundled
 from rtilab.acquire.rig import Rig, load_rig
+from rtilab.acquire.setup.calibration_frames import light_numbers, placed_highlight, shoot_every_light
+from rtilab.acquire.setup.calibration_result import LIGHT_LIST, result_of
+from rtilab.acquire.setup.calibration_result import CalibrationResult as CalibrationResult
+from rtilab.acquire.setup.calibration_store import folder_calibration, measured_leds, store_with_rig
 from rtilab.acquire.setup.check_picture import check_picture
-from rtilab.acquire.setup.keeping import folder_calibration, measured_leds, store_with_rig
-from rtilab.acquire.setup.measure import Measurement, Numbers, Targets, measure, numbers, scale_of
+from rtilab.acquire.setup.measure import Numbers, Targets, measure, numbers, scale_of
 from rtilab.core.documents import write_document
-from rtilab.core.errors import RtilabError, some
+from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike, check_output_folder, read_json, write_csv, write_durably, write_json
 from rtilab.core.outputs import check_folder, check_outside_captures, filling
 from rtilab.core.ownership import results_in
-from rtilab.core.version import VERSION
-from rtilab.stack.capture_folder import CaptureFolder
 from rtilab.stack.encoding import named_encoding
 from rtilab.stack.folder_calibration import FOLDER
 from rtilab.stack.folder_calibration import NAME as CALIBRATION
 from rtilab.stack.images import write_png
 from rtilab.stack.light_list import format_lp
-from rtilab.stack.lights import UNKNOWN, Lights, angles
+from rtilab.stack.lights import UNKNOWN, Lights
 from rtilab.stack.opening import light_lists_in, open_frames, open_stack
 from rtilab.stack.region import RegionLike, parse_region
 from rtilab.stack.spheres.finding import Sphere
-from rtilab.stack.spheres.mirror import degrees_between
 from rtilab.stack.stack import Stack
 
 if TYPE_CHECKING:
     from rtilab.acquire.events import Subscriber
 
-LIGHT_LIST, REFUSED = "lights.lp", "check-refused.png"
+REFUSED = "check-refused.png"
 FILES = ("check.png", LIGHT_LIST, "lights.csv", "summary.json", CALIBRATION)
 # A refusal leaves the last good result, and the next good one removes its picture.
 KIND, REFUSAL_KIND = "calibrate", "calibrate refusal"
-# More than a drawing is usually out by: the lights are probably wired in another order.
-FAR_MOVED_DEG = 15
-
-
-@dataclass(frozen=True, eq=False)
-class CalibrationResult:
-    lights: Lights | None
-    """None if only the scale was given."""
-    scale_mm: float | None
-    rows: list[dict[str, Any]] = field(default_factory=list)
-    """One for each light: direction, confidence, degrees from the listed direction, and gain."""
-    spheres: list[Sphere] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    files: list[Path] = field(default_factory=list)
-    record: dict[str, object] = field(default_factory=dict)
-
-    def summary(self) -> dict[str, object]:
-        return {
-            "format": 1,
-            "rtilab": VERSION,
-            **self.record,
-            "scale_mm": self.scale_mm,
-            "spheres": [sphere._asdict() for sphere in self.spheres],
-            "lights": self.rows,
-            "notes": self.notes,
-            "files": list(map(str, self.files)),
-        }
 
 
 def calibrate(
@@ -88,10 +60,22 @@ def calibrate(
 ) -> CalibrationResult:
     """Measure directions from a mirror `sphere`, gains and white balance from a `card`, and the scale.
 
-    With a `rig` the result is stored beside its profile, and the frames are shot now unless a `stack` is
-    given. A plain folder keeps it, and gets a light list if it has none. `circles` are `X,Y,R`, `highlights`
-    are `FRAME,X,Y`, `length` is `X1,Y1,X2,Y2,MM`, and `focal_mm` is the 35 mm equivalent. A grey rectangle
-    (`white`) or a ColorChecker (`chart`) gives the colour.
+    Args:
+        stack: Frames that show the targets. Without it, they are shot now on `rig`.
+        out: A folder for the results. By default a plain folder keeps them, and gets a light list if it
+            has none.
+        rig: A profile of your own, beside which the calibration is stored.
+        sphere: Whether to look for mirror balls.
+        circles: Each ball's outline as `X,Y,R` in pixels, instead of finding it.
+        highlights: `FRAME,X,Y` in pixels, for each frame whose highlight is placed by hand.
+        card: Whether a flat matte card fills the frame.
+        white: A grey rectangle, `X,Y,W,H` in pixels, which gives the colour.
+        chart: Whether a ColorChecker gives the colour.
+        length: `X1,Y1,X2,Y2,MM`: two points in pixels, and their distance in millimetres.
+        sphere_mm: The largest ball's diameter in millimetres, which gives the scale.
+        focal_mm: The 35 mm equivalent focal length; by default from EXIF.
+        encoding: As for `open_stack`.
+        on_event: Gets the runner's events while frames are shot.
     """
     given_scale = scale_of(length) if length else None
     given_circles = tuple(Sphere(*numbers(circle, "X,Y,R")) for circle in circles)
@@ -112,7 +96,10 @@ def calibrate(
             raise RtilabError("a stack of arrays has no folder of its own: give `out`")
         frames = open_stack(stack, encoding=encoding)
     else:
-        path = Path(stack) if stack is not None else _shoot(loaded, out, on_event)
+        if stack is None:
+            assert loaded
+            stack = shoot_every_light(loaded, out, on_event)
+        path = Path(stack)
         # A list that was measured here before is measured afresh.
         use_list = not (sphere and out is None and _has_own_list(path))
         frames = open_frames(path, named_encoding(encoding) if encoding else None, use_list=use_list)
@@ -131,7 +118,7 @@ def calibrate(
     check_folder(folder, REFUSAL_KIND, [REFUSED])
     if not is_listed and out is None:
         check_outside_captures(source)
-    labels = _light_numbers(frames, loaded)
+    labels = light_numbers(frames, loaded)
     if loaded:
         directions = np.array([loaded.leds[number - 1].direction for number in labels])
         frames = replace(
@@ -142,7 +129,7 @@ def calibrate(
         raise RtilabError(f"{source} has no light list, so the card needs a sphere or `rig` to go with it")
     if highlights and not sphere:
         raise RtilabError("`sphere=False` contradicts `highlights`")
-    placed = dict(_placed(highlight, frames, labels) for highlight in highlights)
+    placed = dict(placed_highlight(highlight, frames, labels) for highlight in highlights)
     measured = measure(frames, replace(targets, highlights=placed))
     picture = check_picture(measured, labels, frames.lights.directions if has_directions else None)
     if measured.is_trusted.mean() < 0.5:
@@ -152,7 +139,7 @@ def calibrate(
             f"only {measured.is_trusted.sum()} of {len(frames)} frames show one clear highlight: see "
             f"{folder / REFUSED}, give `circles` if it is wrong, and use a glossy black ball in a dark room"
         )
-    result = _result(frames, measured, labels, has_directions)
+    result = result_of(frames, measured, labels, has_directions)
     result.record["options"] = {
         "sphere": sphere,
         "circles": given_circles,
@@ -212,26 +199,6 @@ def _own_rig(rig: PathLike | Rig) -> Rig:
     return loaded
 
 
-def _shoot(rig: Rig | None, out: PathLike | None, on_event: "Subscriber | None") -> Path:
-    from rtilab.acquire.capture import capture
-    from rtilab.acquire.plan import Plan
-    from rtilab.acquire.session import folder_for
-
-    assert rig is not None
-    folder = folder_for(Path(out) if out else rig.folder / "calibrations", rig.name)
-    try:
-        return capture(
-            Plan(name="calibration", dome=True, segment=False),
-            rig,
-            folder,
-            name="calibration",
-            on_event=on_event,
-        ).folder
-    finally:
-        if not any(folder.iterdir()):
-            folder.rmdir()
-
-
 def _has_own_list(folder: Path) -> bool:
     own, reported = folder / LIGHT_LIST, folder / FOLDER / LIGHT_LIST
     return (
@@ -241,85 +208,3 @@ def _has_own_list(folder: Path) -> bool:
         and read_json(reported.with_name("summary.json")).get("listed_lights") == UNKNOWN
         and own.read_bytes() == reported.read_bytes()
     )
-
-
-def _placed(
-    highlight: str | tuple[str | int, float, float], stack: Stack, labels: list[int]
-) -> tuple[int, complex]:
-    """From a frame's name, or its number in check.png, and a point."""
-    name, *point = (
-        re.split(r"\s*[,;]\s*", highlight.strip(), maxsplit=1) if isinstance(highlight, str) else highlight
-    )
-    x, y = numbers(str(point[0]) if len(point) == 1 else ",".join(map(str, point)), "X,Y")
-    for names in (
-        [frame.name for frame in stack.frames],
-        list(map(str, labels)),
-        [frame.stem for frame in stack.frames],
-    ):
-        if str(name) in names:
-            return names.index(str(name)), complex(x, y)
-    raise RtilabError(
-        f"a highlight is FRAME,X,Y, and '{name}' is neither a frame's name nor a light's number"
-    )
-
-
-def _light_numbers(stack: Stack, rig: Rig | None) -> list[int]:
-    """The rig's number for each frame's LED."""
-    if stack.is_capture:
-        folder = CaptureFolder(stack.path)
-        lights = [folder.manifest.shots[index].light for index in folder.stacked]
-        if rig and (max(lights) > len(rig.leds) or folder.manifest.rig.get("name") != rig.name):
-            raise RtilabError(
-                f"{stack.path} was shot on rig {folder.manifest.rig.get('name')}, not this {rig.name}"
-            )
-        return lights
-    if rig is None:
-        return list(range(1, len(stack) + 1))
-    white = [number for number, led in enumerate(rig.leds, 1) if led.band == "white"]
-    if len(stack) != len(white):
-        raise RtilabError(
-            f"{stack.path} has {len(stack)} frames, but rig {rig.name} has {len(white)} white lights"
-        )
-    return white
-
-
-def _result(
-    stack: Stack, measured: Measurement, labels: list[int], has_directions: bool
-) -> CalibrationResult:
-    lights, confidence, notes = measured.lights, measured.confidence, list(measured.notes)
-    if confidence is not None:
-        confidence = confidence * measured.rim
-    if measured.rim < 0.5:
-        notes.append(
-            "little of the sphere's outline shows, so its circle may be wrong: see check.png and `circles`"
-        )
-    azimuth, elevation = angles(lights.directions)
-    moved = degrees_between(lights.directions, stack.lights.directions)
-    columns = {
-        "azimuth": azimuth,
-        "elevation": elevation,
-        "confidence": confidence,
-        "moved": moved if has_directions and confidence is not None else None,
-        "gain": lights.gains,
-    }
-    rows = [
-        {"light": label, "file": frame.name}
-        | {name: round(float(values[i]), 3) for name, values in columns.items() if values is not None}
-        for i, (label, frame) in enumerate(zip(labels, stack.frames, strict=True))
-    ]
-    if doubtful := [stack.frames[i].name for i in np.flatnonzero(~measured.is_trusted)]:
-        outcome = "the listed direction is kept" if has_directions else f"left out of {LIGHT_LIST}"
-        notes.append(f"no clear highlight in {some(doubtful)}: {outcome}")
-    if has_directions and np.median(moved) > FAR_MOVED_DEG:
-        notes.append(
-            f"the lights are about {np.median(moved):.0f}° from where they were listed: "
-            "the camera is turned, or the LEDs are wired in another order"
-        )
-    record: dict[str, object] = {
-        "stack": str(stack.path),
-        "encoding": stack.info.encoding.name,
-        "listed_lights": stack.lights.source,
-        "focal_px": measured.focal_px,
-    }
-    spheres = [view.sphere for view in measured.views]
-    return CalibrationResult(lights, measured.scale_mm, rows, spheres, notes, record=record)

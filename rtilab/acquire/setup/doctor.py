@@ -36,7 +36,13 @@ class Check:
 
 
 def doctor(rig: PathLike | Rig, out: PathLike = "captures", *, lights: bool = True) -> list[Check]:
-    """Check the devices, settings, room under `out` and, with `lights`, each white LED. Never UV or IR."""
+    """Check a rig's devices and settings. A failure is returned among the checks, not raised.
+
+    Args:
+        rig: A rig, its file, or a bundled name.
+        out: The folder whose disk must have room for captures.
+        lights: Whether to take a shot under each white LED. UV and IR are never lit.
+    """
     loaded = load_rig(rig)
     bench = Bench(loaded)
     white = {number: led for number, led in enumerate(loaded.leds, 1) if led.band == "white"}

@@ -37,7 +37,12 @@ def _speeds(bench: Bench) -> list[tuple[float, str]]:
 def auto_expose(
     bench: Bench, leds: Sequence[Led], on_shot: Callable[[int, Snapshot], None] = lambda *_: None
 ) -> Exposure:
-    """Shoot each LED and leave the camera at the speed found. `on_shot` gets the count of LEDs done.
+    """Find the longest shutter speed at which only glints clip, and leave the camera at it.
+
+    Args:
+        bench: Open, with a camera whose shutter rtilab can set.
+        leds: Those to shoot, from `bench.rig.leds`.
+        on_shot: Gets the count of LEDs done, and each shot.
 
     If anything raises, `on_shot` included, the speed goes back to what it was.
     """

@@ -110,7 +110,20 @@ def init_rig(
     max_on_s: float | str | None = None,
     force: bool = False,
 ) -> Path:
-    """Write a profile that loads. With `force`, an earlier one and its calibration become *.old."""
+    """Write a rig profile that loads, and return its path.
+
+    Args:
+        path: The YAML file to write.
+        dome: A bundled protocol, a protocol file, "follow" or "simulated".
+        camera: "gphoto2" or "hot-folder".
+        lights: Rings as COUNT@ELEVATION in degrees, such as "24@45 12@20", or a light list's path.
+        port: The dome's serial port.
+        folder: Where a hot-folder camera's files arrive.
+        trigger: Whether the "dome" or a "hand" fires that camera.
+        radius_mm: From the table under the image centre to the LEDs, in millimetres.
+        max_on_s: The longest that an LED stays lit, in seconds.
+        force: Rename an earlier profile and its calibration to *.old, instead of refusing.
+    """
     path, dome, camera = Path(path), known_dome(dome), known_camera(camera)
     check_new(path, force=force)
     if (dome == "simulated") != (camera == "simulated"):

@@ -13,7 +13,7 @@ def free_bytes(folder: Path) -> int:
     ).free
 
 
-def lack_of_room(folder: Path, shots: int, shot_bytes: int) -> str:
+def lack_of_space(folder: Path, shots: int, shot_bytes: int) -> str:
     """Empty if there is room."""
     needed, free = (shots + SPARE_SHOTS) * shot_bytes, free_bytes(folder)
     if needed <= free:
