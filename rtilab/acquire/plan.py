@@ -1,8 +1,10 @@
 """A plan: which of a rig's lights to shoot, and how to analyse the frames."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -55,6 +57,16 @@ def _listed(given: Any) -> Any:
     return given if isinstance(given, list | tuple) else [given]
 
 
+def _words(given: Any) -> Any:
+    return given.replace(",", " ").split() if isinstance(given, str) else _listed(given)
+
+
+def _by_band(given: object) -> object:
+    if not isinstance(given, dict):
+        raise ValueError(f"give each speed with its band, such as {{white: {given}}}")
+    return given
+
+
 def _seconds(given: object) -> float:
     if not (seconds := given if isinstance(given, float) else label_number(str(given))) or seconds < 0:
         raise ValueError(f"'{given}' is not a shutter speed, such as 1/4 or 2")
@@ -64,6 +76,12 @@ def _seconds(given: object) -> float:
 def _bracket(given: Any) -> Literal["auto"] | tuple[float, ...]:
     if (word := str(given).strip().lower()) in ("auto", "true", "yes", "on", "false", "no", "off"):
         return "auto" if word in ("auto", "true", "yes", "on") else ()
+    for whole, tenths in pairwise(map(str, _listed(given))):
+        # YAML reads [-1,5] as two numbers. Cameras step in halves and thirds.
+        if re.fullmatch(r"[-−]\d", whole) and tenths in ("3", "5", "7") and tenths != whole[1:]:
+            raise ValueError(
+                f"for {whole},{tenths} write {whole}.{tenths}; or list {tenths} stops before {whole}"
+            )
     with suppress(ValueError):
         typed = (str(with_decimal_point(each)).replace("−", "-") for each in _listed(given))
         stops = tuple(sorted(set(map(float, typed)) - {0}, reverse=True))
@@ -92,9 +110,11 @@ class Plan(Document):
     polarimetry: Polarimetry | None = None
     band: Band = "white"
     """What `ring`, `rings` and `dome` choose from. UV and IR fire only if named here or in `lights`."""
-    bands: Annotated[tuple[Band, ...], BeforeValidator(_listed)] = ()
+    bands: Annotated[tuple[Band, ...], BeforeValidator(_words)] = ()
     """Also fire every light of these."""
-    shutter: dict[Band, Annotated[float, BeforeValidator(_seconds)]] = Field(default_factory=dict)
+    shutter: Annotated[dict[Band, Annotated[float, BeforeValidator(_seconds)]], BeforeValidator(_by_band)] = (
+        Field(default_factory=dict)
+    )
     """The exposure under a band, in seconds, where it is not the camera's own."""
     bracket: Annotated[Literal["auto"] | tuple[float, ...], BeforeValidator(_bracket)] = ()
     """Further exposures of each frame, in stops; or `auto`, for shorter ones where it clips."""

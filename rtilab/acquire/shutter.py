@@ -10,20 +10,20 @@ from rtilab.core.errors import RtilabError
 
 # Nikon and Sony give Bulb and Time as 65535/65535 and the like.
 _UNTIMED = ("65535/", "429496")
+_UNITS = {"ms": Fraction(1, 1000), "m": Fraction(60)}
 
 
 def label_number(label: str) -> float | None:
-    """From labels such as `1/250`, `0.0100s`, `2m`, `f/5.6` and `2,5`; None for `Bulb`."""
-    text = label.strip().lower().removeprefix("f").removeprefix("/").rstrip('s" ').replace(",", ".")
-    if not (found := re.fullmatch(r"([\d.]{1,20})(?:/([\d.]{1,20}))?(m?)", text)) or text.startswith(
-        _UNTIMED
-    ):
+    """From labels such as `1/250`, `0.0100s`, `250 ms`, `2m`, `0"5`, `f/5.6` and `2,5`; None for `Bulb`."""
+    text = re.sub(r'(?<=\d)[,"](?=\d)', ".", label.strip().lower().removeprefix("f").removeprefix("/"))
+    found = re.fullmatch(r'([\d.]{1,20})(?:/([\d.]{1,20}))? *(ms|m|s|"|)', text)
+    if not found or text.startswith(_UNTIMED):
         return None
-    # Canon's word for a third of a second.
-    if text == "0.3":
-        return 1 / 3
+    number, divisor, unit = found.groups()
     try:
-        return float(Fraction(found[1]) / Fraction(found[2] or 1)) * (60 if found[3] else 1)
+        # Canon's word for a third of a second.
+        amount = Fraction(1, 3) if (number, divisor) == ("0.3", None) else Fraction(number)
+        return float(amount / Fraction(divisor or 1) * _UNITS.get(unit, 1))
     except (ValueError, ZeroDivisionError):
         return None
 

@@ -54,3 +54,20 @@ def test_an_unsuitable_analysis_is_refused_before_shooting(tmp_path, monkeypatch
     with pytest.raises(RtilabError, match=f"analysis: .*{message}"):
         start(Plan(dome=True, analysis=analysis), small_rig(), "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("speed", "seconds"), [("250ms", 0.25), ("250 ms", 0.25), ('0"5', 0.5), ("0,25 s", 0.25), ("2m", 120)]
+)
+def test_bands_and_speeds_as_people_type_them(tmp_path, speed, seconds):
+    (path := tmp_path / "plan.yaml").write_text(f"dome: true\nbands: UV, IR\nshutter:\n  uv: {speed}\n")
+    assert (load_plan(path).bands, load_plan(path).shutter) == (("uv", "ir"), {"uv": seconds})
+
+
+@pytest.mark.parametrize(
+    ("line", "message"), [("bracket: [-1,5, -3]", r"write -1\.5"), ("shutter: 1/60", "{white: 1/60}")]
+)
+def test_an_ambiguous_exposure_is_refused_with_the_remedy(tmp_path, line, message):
+    (path := tmp_path / "plan.yaml").write_text(f"dome: true\n{line}\n")
+    with pytest.raises(RtilabError, match=message):
+        load_plan(path)
