@@ -83,9 +83,9 @@ def opened(address: str, height: int) -> Iterator[Page]:
         yield page
 
 
-def screenshot(page: Page) -> Image.Image:
+def screenshot(page: Page, height: int) -> Image.Image:
     page.wait_for_timeout(5000)
-    return Image.open(io.BytesIO(page.screenshot()))
+    return Image.open(io.BytesIO(page.screenshot(full_page=True))).crop((0, 0, 1100, height))
 
 
 def coin_capture() -> Path:
@@ -225,14 +225,14 @@ def figure() -> Image.Image:
 
 def report() -> Image.Image:
     rtilab.report_stack(coin_capture(), "coin.html", scale=0.04)
-    with opened(Path("coin.html").resolve().as_uri(), 880) as page:
-        return screenshot(page)
+    with opened(Path("coin.html").resolve().as_uri(), 640) as page:
+        return screenshot(page, 760)
 
 
 def workbench() -> Image.Image:
     with serving(coin_capture(), scale=0.04) as served, opened(served.server.address, 740) as page:
         page.get_by_text("8.5").first.wait_for(timeout=120_000)
-        return screenshot(page)
+        return screenshot(page, 740)
 
 
 def batch() -> Image.Image:
@@ -242,7 +242,7 @@ def batch() -> Image.Image:
         rtilab.capture("ring24", rig, Path("collection", name), name=name.capitalize())
     rtilab.run_batch("segment", "collection", "classes")
     with opened(Path("classes/index.html").resolve().as_uri(), 720) as page:
-        return screenshot(page)
+        return screenshot(page, 720)
 
 
 DRAWINGS: list[Callable[[], Image.Image]] = [
