@@ -4,7 +4,7 @@ Each function returns the frames to shoot again, with the reason.
 """
 
 from contextlib import suppress
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from rtilab.acquire.checks import Checker
 from rtilab.acquire.devices import DeviceError
@@ -21,22 +21,29 @@ REFERENCES = 3
 OUT_OF_STEP = "a test shot under its light differs: the camera may have sent older files"
 
 
+def _stretch_numbers(folder: CaptureFolder) -> dict[int, list[int]]:
+    """By frame: the stretch that it was shot in, and then those of its brackets."""
+    numbers: dict[int, list[int]] = {}
+    breaks = 0
+    for entry in folder.entries:
+        if entry["event"] == "frame":
+            numbers[entry["index"]] = [breaks]
+        elif entry["event"] == "bracket":
+            numbers.get(entry["index"], []).append(breaks)
+        elif entry["event"] != "shutter":
+            breaks += 1
+            if entry.get("outcome") in ("complete", "settled"):
+                numbers.clear()
+    return {index: numbers[index] for index in folder.frames if index in numbers}
+
+
 def stretches(folder: CaptureFolder) -> list[list[int]]:
     """Frames shot one after another with nothing between, since the capture was last complete.
 
     A camera that sends its files one shot late does so to the end of a stretch.
     """
-    stretch_of: dict[int, int] = {}
-    breaks = 0
-    for entry in folder.entries:
-        if entry["event"] == "frame":
-            stretch_of[entry["index"]] = breaks
-        elif entry["event"] not in ("bracket", "shutter"):
-            breaks += 1
-            if entry.get("outcome") in ("complete", "settled"):
-                stretch_of.clear()
-    testable = [index for index in folder.frames if index in stretch_of]
-    return [list(stretch) for _, stretch in groupby(testable, stretch_of.get)]
+    numbers = _stretch_numbers(folder)
+    return [list(stretch) for _, stretch in groupby(numbers, lambda index: numbers[index][0])]
 
 
 class Audit:
@@ -77,6 +84,11 @@ class Audit:
         self._state.doubt()
         return self._shooter.test(index, confirmed=True)
 
+    def _spoiled_with(self, late: int) -> dict[int, str]:
+        """The frames that were shot in the same stretch as this one, or whose brackets were."""
+        numbers = _stretch_numbers(self._folder)
+        return {index: OUT_OF_STEP for index, own in numbers.items() if numbers[late][0] in own}
+
     def on_resume(self) -> dict[int, str]:
         """Raises if the scene is no longer that of the saved frames."""
         stretch = next(reversed(stretches(self._folder)), None)
@@ -85,12 +97,17 @@ class Audit:
         saved = self._checker.looks[last]
         before = self._shooter.test(stretch[-2], confirmed=True) if len(stretch) > 1 else None
         if not (before and before.look) or before.look.matches(saved):
-            return dict.fromkeys(stretch, OUT_OF_STEP)
+            return self._spoiled_with(stretch[-1])
         if now.difference(saved) > SAME_OBJECT and not self._is_same(stretch[-2], before):
             # Both of the last frames can be at fault. The scene is the same if an earlier one shows it.
             first = self._shooter.test(stretch[0], confirmed=True).look
             if first and any(first.matches(self._checker.looks[index]) for index in stretch):
-                return dict.fromkeys(stretch, OUT_OF_STEP)
+                return self._spoiled_with(stretch[-1])
+            # A late file shows the light before, whose own frame may have been withdrawn since.
+            shot = [entry["index"] for entry in self._folder.entries if entry["event"] == "frame"]
+            previous = next(one for one, other in reversed(list(pairwise(shot))) if other == last)
+            if previous not in stretch and self._is_same(last, self._shooter.test(previous, confirmed=True)):
+                return self._spoiled_with(stretch[-1])
             raise RtilabError(
                 f"frame {last + 1} no longer looks as it did: the object, the camera or the room's light has "
                 "changed. Put it back, or capture into a new folder"
@@ -158,7 +175,7 @@ class Audit:
                     and checker.looks[index] not in self._state.cleared
                     and self._other_look(index)
                 ):
-                    return dict.fromkeys(stretch, OUT_OF_STEP)
+                    return self._spoiled_with(stretch[-1])
         return {}
 
     def unlit(self, attempts: int) -> dict[int, str]:
@@ -167,5 +184,5 @@ class Audit:
             # A doubt is no ground for failing, and a replay has no dark frame to give.
             with suppress(DeviceError):
                 if self._checker.needs_dark_shot:
-                    self._checker.dark = self._shooter.test(None, confirmed=False).look
+                    self._checker.dark = self._shooter.test(None, confirmed=True).look
         return self._checker.unlit_frames()

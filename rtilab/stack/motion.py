@@ -8,6 +8,7 @@ moves a point at `reach_of` from the frame's centre.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ import numpy as np
 from rtilab.core.arrays import Array
 from rtilab.core.threads import thread_map
 from rtilab.stack.glimpse import Glimpses, Tiles
+from rtilab.stack.lights import spread_order
 from rtilab.stack.shifts import TILE, spectra_of, tile_shifts
 
 NEIGHBOURS = 4
@@ -125,9 +127,10 @@ def _confirmed(links: dict[Pair, Link]) -> dict[Pair, Link]:
     return {pair: link for pair, link in links.items() if sure.issuperset(pair)}
 
 
-def _joined(links: dict[Pair, Link], count: int) -> Array:
+def _joined(links: dict[Pair, Link], order: Array) -> Array:
     """The poses that fit the links best. A frame with none stays with those shot before and after it."""
-    (first, second), steps = np.array(list(links)).T, np.diff(np.eye(count), axis=0)
+    count = len(order)
+    (first, second), steps = np.array(list(links)).T, np.diff(np.eye(count)[order], axis=0)
     measured = np.array([link.pose for link in links.values()])
     precisions = np.array([np.diag(link.precision) for link in links.values()])
     scales = np.array([link.factor for link in links.values()])
@@ -141,19 +144,19 @@ def _joined(links: dict[Pair, Link], count: int) -> Array:
     return poses
 
 
-def _as_jolts(poses: Array, sideways: Array) -> Iterator[tuple[Array, Array]]:
-    """Poses that hold still between no jolts, then one, two and so on, each with its misses.
+def _as_jolts(poses: Array, sideways: Array, order: Array) -> Iterator[tuple[Array, Array]]:
+    """Poses that hold still between no jolts, then one, two and so on, if shot in `order`; with their misses.
 
     Relief seems to shift in step with the light's `sideways` direction, so that much is not motion.
     """
-    starts = [0]
+    starts, moments = [0], np.argsort(order)
     while len(starts) <= min(1 + len(poses) // 5, 12):
-        runs = np.eye(len(starts))[np.searchsorted(sorted(starts), np.arange(len(poses)), "right") - 1]
+        runs = np.eye(len(starts))[np.searchsorted(sorted(starts), moments, "right") - 1]
         terms = np.column_stack([runs, sideways])
         fit = np.linalg.solve(terms.T @ terms + np.diag([0] * len(starts) + [0.02] * 2), terms.T @ poses)
         misses = poses - terms @ fit
-        yield runs @ (fit[:-2] - fit[0]), np.linalg.norm(misses, axis=1)
-        jumps = np.r_[-1, np.linalg.norm(np.diff(misses, axis=0), axis=1)]
+        yield (runs - runs[0]) @ fit[:-2], np.linalg.norm(misses, axis=1)
+        jumps = np.r_[-1, np.linalg.norm(np.diff(misses[order], axis=0), axis=1)]
         jumps[starts] = -1
         starts.append(int(jumps.argmax()))
 
@@ -193,7 +196,7 @@ def poses_between(glimpses: Glimpses, one: int, other: int) -> Iterator[Array]:
 
 
 def find_motion(glimpses: Glimpses, lights: Array) -> Motion:
-    """`lights` are N × 3 directions, or stand in for them, in the order of shooting."""
+    """`lights` are N × 3 directions, or stand in for them, in the order of the list."""
     pairs, links = neighbour_pairs(lights), dict[Pair, Link]()
     seen_px, related = 0.0, set[Pair]()
     for tiles in glimpses.from_fine_to_coarse():
@@ -205,9 +208,13 @@ def find_motion(glimpses: Glimpses, lights: Array) -> Motion:
     links = _confirmed(links)
     if len(links) < len(pairs) / 2:
         return Motion(np.zeros((len(lights), 3)), [], False)
-    poses, strays = _joined(links, len(lights)), _strays(links, related, pairs, len(lights))
+    # Frames are shot as listed, or in the order that a capture takes by default. The fewest jolts win.
+    orders = np.arange(len(lights)), np.array(spread_order(lights))
+    joined = [_joined(links, order) for order in orders]
+    poses, strays = joined[0], _strays(links, related, pairs, len(lights))
     doubts = _doubts(links, poses)
-    held = next((each for each, misses in _as_jolts(poses, lights[:, :2]) if (misses < doubts).all()), None)
+    fits = chain.from_iterable(zip(*map(_as_jolts, joined, [lights[:, :2]] * 2, orders), strict=True))
+    held = next((each for each, misses in fits if (misses < doubts).all()), None)
     poses, least = (poses - poses[0], 0.1 * glimpses.tile_factor) if held is None else (held, doubts.min())
     poses[np.linalg.norm(poses, axis=1) < least] = 0
     return Motion(poses, strays, bool(abs(poses).max() > 15 * glimpses.tile_factor))

@@ -1,6 +1,7 @@
 """What can go wrong with a simulated camera, and with the disk that its files go to."""
 
 import errno
+import io
 import os
 import random
 import time
@@ -11,6 +12,7 @@ from typing import Annotated
 
 import imagecodecs
 import numpy as np
+from PIL import Image
 from pydantic import Field
 from scipy import ndimage
 
@@ -71,9 +73,14 @@ def full_disk(after: int) -> Iterator[None]:
 
 
 def _redrawn(file: CameraFile, change: Callable[[Array], Array]) -> CameraFile:
-    codec = {".png": "png", ".tif": "tiff", ".tiff": "tiff"}.get(file.suffix, "jpeg8")
-    image = np.ascontiguousarray(change(getattr(imagecodecs, f"{codec}_decode")(file.data)))
-    return file._replace(data=bytes(getattr(imagecodecs, f"{codec}_encode")(image)))
+    if codec := {".png": "png", ".tif": "tiff", ".tiff": "tiff"}.get(file.suffix):
+        image = np.ascontiguousarray(change(getattr(imagecodecs, f"{codec}_decode")(file.data)))
+        return file._replace(data=bytes(getattr(imagecodecs, f"{codec}_encode")(image)))
+    with Image.open(io.BytesIO(file.data)) as jpeg:
+        # These say how the values are encoded.
+        tags = {key: jpeg.info[key] for key in ("exif", "icc_profile") if key in jpeg.info}
+        Image.fromarray(change(np.array(jpeg))).save(saved := io.BytesIO(), "JPEG", quality=95, **tags)
+    return file._replace(data=saved.getvalue())
 
 
 def _moved(image: Array, faults: CameraFaults) -> Array:

@@ -200,16 +200,59 @@ def test_two_bad_frames_before_a_break_are_not_taken_for_a_new_object(tmp_path):
     plan, rig = Plan(dome=True, order="listed", segment=False), small_rig()
     with Bench(rig) as bench, Capture(plan, bench, tmp_path) as running:
         leds, develop = bench.rig.leds, bench.camera.develop
-        files = [develop([(led, 1)]) for led in (*leds[:3], *leds[6:8])]
-
-        def download():
-            if not files:
-                raise KeyboardInterrupt
-            return files.pop(0)
-
-        bench.camera.download = download
-        with pytest.raises(KeyboardInterrupt):
-            running.run()
+        interrupted(running, bench.camera, [develop([(led, 1)]) for led in (*leds[:3], *leds[6:8])])
     before = CaptureFolder(tmp_path).frames
     assert len(before) == 5 and capture(plan, rig, tmp_path, resume=True).outcome == "complete"
     assert all(CaptureFolder(tmp_path).frames[index].sha256 != before[index].sha256 for index in (3, 4))
+
+
+def interrupted(running, camera, files):
+    """Run until the camera has sent these files."""
+
+    def download():
+        if not files:
+            raise KeyboardInterrupt
+        return files.pop(0)
+
+    camera.download = download
+    with pytest.raises(KeyboardInterrupt):
+        running.run()
+
+
+def test_late_files_before_a_break_are_known_though_a_frame_between_them_was_withdrawn(tmp_path):
+    with Bench(small_rig()) as bench, Capture(PLAN, bench, tmp_path) as running:
+        # The plan asks for lights 0, 4 and 2.
+        interrupted(
+            running, bench.camera, [bench.camera.develop([(bench.rig.leds[i], 1)]) for i in (6, 0, 4)]
+        )
+        running.folder.withdraw(4, "its bracket shows another picture")
+    assert capture(PLAN, small_rig(), tmp_path, resume=True).outcome == "complete"
+    assert sorted(logged(tmp_path, "replaced", "index")) == [0, 2, 4]
+
+
+def test_a_bracket_shot_among_late_files_takes_its_earlier_frame_with_it(tmp_path):
+    plan = Plan(dome=True, segment=False, bracket=[-2])
+    with Bench(small_rig()) as bench, Capture(plan, bench, tmp_path) as running:
+        camera, leds = bench.camera, bench.rig.leds
+        interrupted(running, camera, [camera.develop([(leds[0], 1)])])
+        # Two test shots, the first frame's bracket, and the wrong picture for the next frame.
+        shots = (0, 1), (0, 1), (0, 0.25), (5, 1)
+        interrupted(running, camera, [camera.develop([(leds[index], share)]) for index, share in shots])
+        assert list(running.folder.frames) == [0, 2] and running.folder.brackets[0]
+    capture(plan, small_rig(), tmp_path, resume=True)
+    assert logged(tmp_path, "replaced", "index") == [0, 2]
+
+
+def test_a_late_file_does_not_pass_for_the_dark_shot_that_finds_a_dead_led(tmp_path):
+    rig = small_rig({"room_light": 0.3}, dome={"driver": "simulated", "faults": {"dead_leds": [6]}})
+    with Bench(rig) as bench, Capture(PLAN, bench, tmp_path) as running:
+        develop, late = bench.camera.develop, [[(rig.leds[0], 1)]]
+
+        def first_dark_shot_is_late(light):
+            is_dark = bench.camera.mishaps.shots > 8 and len(light) == 1
+            return develop(late.pop() if is_dark and late else light)
+
+        bench.camera.develop = first_dark_shot_is_late
+        with pytest.raises(RtilabError, match=r"light 6: .*check the LED"):
+            running.run()
+    assert not late

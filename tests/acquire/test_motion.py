@@ -75,6 +75,16 @@ def test_a_small_bump_is_left_to_the_alignment(data, tmp_path, pixels, degrees):
     ]
 
 
+def test_a_bump_is_undone_although_the_frames_were_not_shot_as_listed(data, tmp_path):
+    capture(PLAN, replay(data / "stacks/synthrti-object2", moved_after=24, move=3 / 320), tmp_path)
+    folder = CaptureFolder(tmp_path)
+    found = stack_displacements(folder)
+    shifts = [320 * found[index].shift for index in folder.frames]
+    saved, untouched = contents(tmp_path), contents(data / "stacks/synthrti-object2")
+    truth = [3 * (saved[index] != untouched[index]) for index in folder.frames]
+    assert shifts == pytest.approx(truth, abs=0.2) and 20 < truth.count(3) < 30
+
+
 def test_a_small_bump_that_alignment_gets_wrong_has_every_frame_shot_again(data, tmp_path):
     ridged = data / "scenes/two-black-ridged"
     capture(PLAN, replay(ridged, moved_after=12, move=3 / 256), tmp_path)
