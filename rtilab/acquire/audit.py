@@ -132,7 +132,7 @@ class Audit:
             displacement = self._displacement(reference, now := self._retest(reference))
             if displacement and displacement.is_small:
                 tracker.shift = tracker.shift if displacement.is_still else displacement.shift
-                tracker.verify()
+                tracker.verify(reference)
                 return dict.fromkeys(differing, OUT_OF_STEP), ""
             differing[reference] = now, displacement
         displacement = next((each for _, each in differing.values() if each), None)

@@ -104,10 +104,12 @@ class Runner:
             # The journal has the usual speed, for a resume to go back to.
             with suppress(RtilabError, OSError):
                 self._shutter.restore()
+            if had_work:
+                self._folder.log("finished", outcome=finished.outcome, message=finished.message)
+        except OSError as error:
             # On a full disk, the error that ended the run matters more than this one.
-            with suppress(*[OSError] if finished.message else []):
-                if had_work:
-                    self._folder.log("finished", outcome=finished.outcome, message=finished.message)
+            if not finished.message:
+                raise self._stopped(explain(error)) from error
         finally:
             self._pending_intake = None
             self._state.end(settled=finished.outcome == "settled", cut_short=bool(finished.message))

@@ -4,6 +4,8 @@ As in the stack's alignment, each frame is matched tile by tile with those under
 match may be due to the light alone, so this raises doubts only, and a test shot settles them.
 """
 
+from itertools import compress
+
 import numpy as np
 
 from rtilab.acquire.look import glimpse_at
@@ -30,6 +32,7 @@ class Tracker:
         self._clarity: dict[Pair, Array] = {}
         """Of each tile's match between an earlier and a later frame; 0 if the tile lies elsewhere."""
         self._verified: set[int] = set()
+        self._references: set[int] = set()
         self._tests = 0
         self.is_test_due = False
         """Unlike the rest, this may be read while another thread adds a frame."""
@@ -57,10 +60,12 @@ class Tracker:
         if self._spectra.pop(index, None) is not None:
             self._clarity = {pair: each for pair, each in self._clarity.items() if index not in pair}
             self._verified.discard(index)
+            self._references.discard(index)
             self.is_test_due = False
 
-    def verify(self) -> None:
-        """A test shot has shown that the object lies as it did, or nearly."""
+    def verify(self, reference: int) -> None:
+        """A test shot has shown that the object lies as it did in that frame, or nearly."""
+        self._references.add(reference)
         self._verified = set(self._spectra)
         self._tests += 1
         self.is_test_due = False
@@ -98,4 +103,5 @@ class Tracker:
         pairs, matches, weights = self._matches()
         groups = connected_groups(pairs[matches @ weights > RELATED].tolist(), len(self._spectra))
         is_stray = groups != np.bincount(groups).argmax()
-        return np.array(list(self._spectra))[is_stray].tolist() if is_stray.mean() < 0.5 else []
+        strays = compress(self._spectra, is_stray) if is_stray.mean() < 0.5 else ()
+        return [index for index in strays if index not in self._references]

@@ -1,3 +1,4 @@
+import errno
 import io
 import shutil
 
@@ -256,3 +257,18 @@ def test_a_late_file_does_not_pass_for_the_dark_shot_that_finds_a_dead_led(tmp_p
         with pytest.raises(RtilabError, match=r"light 6: .*check the LED"):
             running.run()
     assert not late
+
+
+def test_a_disk_that_fills_at_the_last_journal_line_gives_the_usual_message(tmp_path):
+    with Bench(small_rig()) as bench, Capture(PLAN, bench, tmp_path) as running:
+        log = running.folder.log
+
+        def full_at_the_end(event, **details):
+            if event == "finished":
+                raise OSError(errno.ENOSPC, "No space left on device")
+            log(event, **details)
+
+        running.folder.log = full_at_the_end
+        with pytest.raises(RtilabError, match=r"No space left.*resume=True"):
+            running.run()
+    assert capture(PLAN, small_rig(), tmp_path, resume=True).outcome == "complete"

@@ -107,3 +107,8 @@ def test_a_dome_that_runs_itself_is_judged_by_its_frames(data, tmp_path):
         with Capture(PLAN, bench, tmp_path) as running, pytest.raises(RtilabError, match=r"moved, by [56]"):
             running.run()
     assert not CaptureFolder(tmp_path).frames
+
+
+def test_a_still_object_gets_at_most_one_more_dose_of_uv(tmp_path):
+    capture(Plan(dome=True, segment=False, bands="uv", shutter={"uv": 0.1}), small_rig(), tmp_path)
+    assert len(list(tmp_path.glob("extras/0009*"))) <= 1
