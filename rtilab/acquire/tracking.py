@@ -17,6 +17,8 @@ from rtilab.stack.shifts import TILE, spectra_of, tile_shifts
 NEIGHBOURS = 3
 # Shares of the tiles that usually match. The first is high, as an object may turn on a backdrop that stays.
 SAME_POSE, RELATED = 0.9, 0.3
+# A slighter doubt waits for the end of the run, where testing it takes fewer shots.
+URGENT = 0.5
 # The rim of a round object still matches after a turn, but less clearly than the rim and the face did.
 SHARE_OF_USUAL_CLARITY = 0.5
 # A doubt may last for this many frames, and until there are enough for some lights to be near each other.
@@ -54,7 +56,7 @@ class Tracker:
         self._spectra[index] = spectra
         # A featureless object never matches, so each test shot doubles the wait for the next.
         wait = FRAMES_TO_WAIT << self._tests
-        self.is_test_due = len(self._spectra) >= FEWEST_FRAMES and len(self.unsure()) >= wait
+        self.is_test_due = len(self._spectra) >= FEWEST_FRAMES and len(self.unsure(share=URGENT)) >= wait
 
     def forget(self, index: int) -> None:
         if self._spectra.pop(index, None) is not None:
@@ -82,8 +84,8 @@ class Tracker:
         weights = ((best > LEAST_CLARITY).sum(0) + 0.5) ** 4
         return pairs, matches, weights / weights.sum()
 
-    def unsure(self, after: int = 1) -> list[int]:
-        """The frames since the first moment, past `after` frames, that too few tiles are matched across."""
+    def unsure(self, after: int = 1, share: float = SAME_POSE) -> list[int]:
+        """The frames since the first moment, past `after` frames, with under `share` of tiles matched."""
         order = list(self._spectra)
         shares: Array = np.zeros(len(order))
         if self._clarity:
@@ -93,7 +95,7 @@ class Tracker:
             np.subtract.at(changes, pairs[:, 1] + 1, matches)
             shares = (changes.cumsum(0)[:-1] > 0) @ weights
         doubted = (at for at in range(after, len(order)) if order[at] not in self._verified)
-        return order[next((at for at in doubted if shares[at] < SAME_POSE), len(order)) :]
+        return order[next((at for at in doubted if shares[at] < share), len(order)) :]
 
     @property
     def strays(self) -> list[int]:
