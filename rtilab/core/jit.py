@@ -5,13 +5,15 @@ avoided because its default backend aborts when two Python threads enter it.
 
 Numba's cache only notices changes to a kernel's own file: keep a kernel and those it calls together.
 
+A kernel is compiled again for each literal number that another passes it, unless that is an `np.intp`.
+
 Keeping the lesser of two floats in place compiles to a masked store, which AMD processors do very slowly. So
 kernels write it elsewhere, or compare the bits of positive floats as integers, which order the same.
 """
 
 import threading
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property, partial
 from typing import Any, TypeVar, cast
 
 from rtilab.core.progress import announce
@@ -31,16 +33,17 @@ class _Kernel:
         self._compiled: Any = None
         self._has_run = False
 
-    def dispatcher(self) -> Any:
-        with _loading:
-            if self._compiled is None:
-                self._compiled = _compiler()(self._function)
-        return self._compiled
+    @cached_property
+    def inlined(self) -> Any:
+        """For other kernels to call. Otherwise the run that compiles them would round unlike later ones."""
+        return _compiler()(self._function, forceinline=True, no_cpython_wrapper=True)
 
     def __call__(self, *arguments: Any) -> Any:
         if self._has_run:
             return self._compiled(*arguments)
-        result, self._has_run = self.dispatcher()(*arguments), True
+        with _loading:
+            self._compiled = self._compiled or _compiler()(self._function, cache=True)
+        result, self._has_run = self._compiled(*arguments), True
         if self._compiled.stats.cache_misses:
             _announce_compiling()
         return result
@@ -52,9 +55,9 @@ def _compiler() -> Any:
     from numba.extending import typeof_impl
 
     # What Numba sees when one kernel calls another.
-    typeof_impl.register(_Kernel, lambda kernel, _: numba.typeof(kernel.dispatcher()))
-    # Unless a called kernel is inlined, the run that compiles it rounds differently from those that load it.
-    return numba.njit(cache=True, nogil=True, forceinline=True, error_model="numpy", fastmath=_FAST_MATH)
+    typeof_impl.register(_Kernel, lambda kernel, _: numba.typeof(kernel.inlined))
+    # Each wrapper that is left out spares compiling the whole kernel once more.
+    return partial(numba.njit, nogil=True, error_model="numpy", fastmath=_FAST_MATH, no_cfunc_wrapper=True)
 
 
 @cache

@@ -14,18 +14,12 @@ _TILE = 256
 
 
 @kernel
-def _nearest(features: Array, prototypes: Array, winners: Array) -> None:
+def _nearest(features: Array, weights: Array, halves: Array, winners: Array) -> None:
     """Minimises |w|²/2 − w·x. The inner loops run along pixels, so they compile to SIMD."""
-    depth, count = features.shape
-    halves = (prototypes * prototypes).sum(axis=1) / np.float32(2)
-    padded = (depth + 3) // 4 * 4
-    weights = np.zeros((len(prototypes), padded), np.float32)
+    (depth, count), padded = features.shape, weights.shape[1]
     tile = np.zeros((padded, _TILE), np.float32)
     score, best = np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)
     better, winner = np.empty(_TILE, np.float32), np.zeros(_TILE, np.int32)
-    for unit in range(len(prototypes)):
-        for d in range(depth):
-            weights[unit, d] = prototypes[unit, d]
     for start in range(0, count, _TILE):
         size = min(_TILE, count - start)
         for d in range(depth):
@@ -33,7 +27,7 @@ def _nearest(features: Array, prototypes: Array, winners: Array) -> None:
             for i in range(size):
                 target[i] = source[i]
         best[:], winner[:] = np.inf, 0
-        for unit in range(len(prototypes)):
+        for unit in range(len(weights)):
             score[:] = halves[unit]
             for d in range(0, padded, 4):
                 w0, w1, w2, w3 = (
@@ -58,7 +52,9 @@ def nearest(features: Array, prototypes: Array) -> Array:
     """Index of the nearest of K × D prototypes, for features of shape D × anything."""
     winners = np.empty(features.shape[1:], np.uint16)
     flat = np.ascontiguousarray(features).reshape(len(features), -1)
-    _nearest(flat, np.ascontiguousarray(prototypes, np.float32), winners.reshape(-1))
+    weights = np.zeros((len(prototypes), -(-len(flat) // 4) * 4), np.float32)
+    weights[:, : len(flat)] = prototypes
+    _nearest(flat, weights, (weights * weights).sum(axis=1) / 2, winners.reshape(-1))
     return winners
 
 

@@ -272,11 +272,10 @@ def _sum_equations(tile: Any, lamps: Array) -> None:
         terms[0, AMBIENT, i], terms[1, AMBIENT, i] = _1, _1
         stretch_sums[0, i], stretch_sums[1, i], stretch_sums[2, i] = _0, _0, _0
     for first in range(0, len(lamps), 2):
-        _linearise(tile, lamps[first], 0)
-        if first + 1 < len(lamps):
-            _linearise(tile, lamps[first + 1], 1)
-        else:
-            terms[1, WEIGHT] = _0
+        for i in range(LANES):
+            terms[1, WEIGHT, i] = _0
+        for slot in range(min(len(lamps) - first, 2)):
+            _linearise(tile, lamps[first + slot], slot)
         for i in range(LANES):
             for row in range(MISS + 1):
                 for column in range(MISS + 1):
@@ -443,22 +442,23 @@ def fit_pixels(
     strengths: Array,
     tiles: Array,
     lamps: Array,
+    tile_rows: Array,
+    lamp_rows: Array,
     normals: Array,
     maps: Array,
 ) -> None:
     """Signals, as tiles × N × LANES, to P × 3 normals and 4 × P maps: albedo, gloss, uncertainty and misfit.
 
     `directions` are N × 3 × P and `strengths` N × P, with a P of 1 if all pixels share them. `tiles` are two
-    zeroed TILEs to work in, and `lamps` 2 × N of LAMP.
+    zeroed TILEs to work in, and `lamps` 2 × N of LAMP. The `rows` are the same memory, as 2 × rows × LANES.
     """
     fresh, slow = tiles[0], tiles[1]
-    tile_rows, lamp_rows = tiles.view(np.int32).reshape(2, -1, LANES), lamps.view(F).reshape(2, -1, LANES)
     # Where all pixels share their lights, only the values need moving.
     stride = len(_LAMP_ROWS) if directions.shape[2] == strengths.shape[1] == 1 else 1
     for i in range(LANES):
         slow.pixel[i] = -1
     # Each turn steps one of the two tiles until at most `most_left` of its pixels are active.
-    first, lane, most_left = 0, LANES, LANES
+    first, lane, most_left = np.intp(0), np.intp(LANES), LANES
     while most_left:
         lane = _hand_on(fresh, slow, tile_rows, lamp_rows, stride, lane)
         if lane < LANES:

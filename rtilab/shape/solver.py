@@ -45,9 +45,10 @@ def solve(
     pixels = signals[0].size
     normals, maps = np.empty((pixels, 3), np.float32), np.empty((4, pixels), np.float32)
     if pixels:
+        tiles, lamps = _workspace(2, TILE), _workspace(2 * count, LAMP).reshape(2, count)
         fit_pixels(
-            _in_tiles(signals, table), _flat(directions, count, 3), _flat(strengths, count),
-            _workspace(2, TILE), _workspace(2 * count, LAMP).reshape(2, count), normals, maps,
+            _in_tiles(signals, table), _flat(directions, count, 3), _flat(strengths, count), tiles, lamps,
+            tiles.view(np.int32).reshape(2, -1, LANES), lamps.view(np.float32).reshape(2, -1, LANES), normals, maps,
         )  # fmt: skip
     return Surface(normals.reshape(*shape, 3), *maps.reshape(4, *shape))
 

@@ -22,15 +22,15 @@ from rtilab.segment.materials.teaching import taught_labels
 from rtilab.segment.materials.tiles import label_in_tiles
 from rtilab.segment.materials.transfer import Rule, exposed, lesson_of, rule_for
 from rtilab.segment.methods import Labelling
-from rtilab.segment.nearest import load_kernel
 from rtilab.segment.options import Options
 from rtilab.segment.overview import Overview
 from rtilab.segment.strokes import read_painted
+from rtilab.stack.pixels import load_kernels
 
 # What smoothing and unmixing can reach, in pixels of the working level.
 TILE_MARGIN = 12
 
-prepare = load_kernel
+prepare = load_kernels
 preview = MaterialPreview
 
 
