@@ -35,6 +35,8 @@ class Appearance:
     """The share of the light in the mirror direction that is highlight, from 0 to 1."""
     roughness: float | None
     """The width of the highlight, as GGX alpha. None for a matte surface."""
+    peak: float = 1.0
+    """A pixel's brightest value over its mean, which tells a glint too faint to count as gloss."""
 
 
 def _word(words: Mapping[str, float], value: float) -> str:
@@ -117,7 +119,8 @@ def appearance_of(pixels: Raster, primaries: Array, *, measure_gloss: bool) -> A
     gloss, roughness = (
         _fit_lobe(signals, directions) if measure_gloss and len(directions) >= 6 else (None, None)
     )
-    return Appearance(f"#{bytes(rgb).hex()}", gloss, roughness)
+    peak = float(np.mean(signals.max(axis=0)) / max(signals.mean(), 1e-9))
+    return Appearance(f"#{bytes(rgb).hex()}", gloss, roughness, peak)
 
 
 def described(looks: Sequence[Appearance]) -> list[str]:
@@ -149,6 +152,9 @@ def _comparisons(looks: Sequence[Appearance]) -> list[str]:
         ("smoother", "rougher"): np.log(roughness) / 0.3,
     }
     gaps = {words: np.nan_to_num(np.diff(np.sort(values)).min()) for words, values in qualities.items()}
+    if max(gaps.values()) < 0.5:
+        qualities["duller", "glossier"] = peaks = np.array([look.peak for look in looks])
+        gaps["duller", "glossier"] = np.diff(np.sort(peaks)).min() / 0.03
     low, high = words = max(gaps, key=gaps.__getitem__)
     if not gaps[words]:
         return [""] * len(looks)

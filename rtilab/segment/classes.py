@@ -121,9 +121,7 @@ def describe_classes(
             doubt = size * (1 - float(labelling.confidence[rows * step, columns * step].mean()) / 255)
         curves = signals.mean(axis=1), signals.std(axis=1)
         facts = label, str(name), str(colour), size, share, area, *curves
-        classes.append(
-            ClassInfo(*facts, **vars(look), description="", is_aside=bool(is_aside), uncertain_pixels=doubt)
-        )
+        classes.append(ClassInfo(*facts, look.colour, look.gloss, look.roughness, "", bool(is_aside), doubt))
         looks.append(look)
     return [
         replace(each, description=words if each.pixels else "empty")

@@ -458,7 +458,9 @@ def fit_pixels(
     for i in range(LANES):
         slow.pixel[i] = -1
     # Each turn steps one of the two tiles until at most `most_left` of its pixels are active.
-    first, lane, most_left = np.intp(0), np.intp(LANES), LANES
+    first: Any = np.intp(0)
+    lane: Any = np.intp(LANES)
+    most_left = LANES
     while most_left:
         lane = _hand_on(fresh, slow, tile_rows, lamp_rows, stride, lane)
         if lane < LANES:

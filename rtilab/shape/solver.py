@@ -48,7 +48,8 @@ def solve(
         tiles, lamps = _workspace(2, TILE), _workspace(2 * count, LAMP).reshape(2, count)
         fit_pixels(
             _in_tiles(signals, table), _flat(directions, count, 3), _flat(strengths, count), tiles, lamps,
-            tiles.view(np.int32).reshape(2, -1, LANES), lamps.view(np.float32).reshape(2, -1, LANES), normals, maps,
+            tiles.view(np.int32).reshape(2, -1, LANES), lamps.view(np.float32).reshape(2, -1, LANES),
+            normals, maps,
         )  # fmt: skip
     return Surface(normals.reshape(*shape, 3), *maps.reshape(4, *shape))
 

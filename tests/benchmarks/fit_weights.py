@@ -17,10 +17,11 @@ import rtilab
 from rtilab.segment.materials import weights
 from rtilab.segment.materials.borders import Borders
 from rtilab.segment.materials.colour_groups import ColourGroups
-from rtilab.segment.materials.discovery import Partition, Tree, finish_hosts, finish_tree
+from rtilab.segment.materials.discovery import finish_hosts, finish_tree
 from rtilab.segment.materials.features import Describer, recipe_for
 from rtilab.segment.materials.learning import sharpened
 from rtilab.segment.materials.neighbours import thinned
+from rtilab.segment.materials.partition import Partition, Tree
 from rtilab.segment.materials.survey import Survey
 from rtilab.segment.overview import Overview
 from rtilab.stack.lights import spread_order
@@ -29,9 +30,10 @@ from rtilab.stack.region import Region
 from tests.benchmarks.generated_scenes import KINDS, generated_scene
 from tests.benchmarks.measure import data
 
+VARIANTS = 7
 SHIFTS = np.arange(-1.5, 1.5, 0.05)
 SPREADS = {
-    "colour": weights.ColourWeights(0, 0.15, 0.15, 0.35, 0.3, 0.4, 0.1),
+    "colour": weights.ColourWeights(0, 0.15, 0.2, 0.15, 0.35, 0.3, 0.4, 0.1),
     "finish": weights.FinishWeights(0, 0.3, 0.3, 0.25, 0.2, 0.15, 0.1, 0.4, 0.6, 0.4),
 }
 
@@ -62,11 +64,14 @@ def all_cases():
 
     for folder in sorted((data() / "objects").iterdir()):
         (stack, truth), name = opened(folder), folder.name
-        fewer = np.sort(np.random.default_rng(0).permutation(len(stack))[: max(2 * len(stack) // 3, 7)])
-        height, width = truth.shape
-        crop = Region(0, height // 7, width - width // 7, height - height // 7)
-        for each, roi in ((stack, None), (stack.pick(fewer), None), (stack, crop)):
-            yield case_of(name, each, truth, roi, is_object=True)
+        yield case_of(name, stack, truth, is_object=True)
+        # One map is partly chance, so each object is also seen cropped and under fewer lights.
+        rng, shape = np.random.default_rng(0), np.array(truth.shape[::-1])
+        for _ in range(VARIANTS):
+            fewer = np.sort(rng.permutation(len(stack))[: max(int(rng.uniform(0.65, 1) * len(stack)), 7)])
+            lost = (rng.uniform(0, 0.15, 2) * shape).astype(int)
+            crop = Region(*(rng.random(2) * lost).astype(int).tolist(), *(shape - lost).tolist())
+            yield case_of(name, stack.pick(fewer), truth, crop, is_object=True)
     for folder in sorted((data() / "scenes").iterdir()):
         by = "finish" if folder.name == "painting" else "material"
         stack, truth = opened(folder)
@@ -107,7 +112,7 @@ class Trial:
         self.groups = [ColourGroups(survey, weights.COLOUR)] if survey.has_colour else []
         if stage == "finish":
             partition = Partition(survey.inside)
-            partition.trees = [Tree(each.units, each.splits(), True) for each in self.groups]
+            partition.trees = [Tree(each.units, each.splits(), "colour") for each in self.groups]
             partition.grow(32, 0)
             labels = sharpened(survey, partition.labels) if partition.count > 1 else labels
             self.groups = [Borders(survey, host, weights.FINISH) for host in finish_hosts(survey, labels)]
@@ -122,7 +127,7 @@ class Trial:
             groups.weights = candidate
             is_colour = self.stage == "colour"
             tree = (
-                Tree(groups.units, groups.splits(), True)
+                Tree(groups.units, groups.splits(), "colour")
                 if is_colour
                 else finish_tree(groups, groups.units.size)
             )
@@ -186,7 +191,8 @@ def fit(stage, cases, count):
     steps = np.random.default_rng(0).standard_normal((count, len(start))) * SPREADS[stage]
     candidates = [type(start)(*(start + step)) for step in steps]
     scores = np.array([[trial.scores(each) for trial in trials] for each in candidates])
-    shares = np.array([1 if stage == "colour" else 0.5 if t.case.is_object else 1 for t in trials], float)
+    of_object = (3 if stage == "colour" else 1.5) / (VARIANTS + 1)
+    shares = np.array([of_object if t.case.is_object else 1 for t in trials], float)
     shares[[" " in trial.case.name for trial in trials]] = 0.4
     best = fitted(candidates, scores, shares)
     show(f"fitted: {best}", trials, [trial.scores(best) for trial in trials])

@@ -62,3 +62,21 @@ def test_the_backdrop_is_a_class_of_its_own_however_few_are_wanted(data):
     truth, result = truth_of(stack), segment_stack(stack, classes=2)
     [backdrop] = (each.label for each in result.classes if each.is_aside)
     assert np.mean((result.labels == backdrop)[truth > 0] == (truth == 1)[truth > 0]) > 0.99
+
+
+def test_finishes_on_deep_relief_are_found_as_regions(data):
+    stack = data / "stacks/synthrti-object2"
+    truth, is_metal = truth_of(stack), truth_of(stack) > 4
+    assert rand_index((1 + is_metal) * (truth > 0), segment_stack(stack).labels, False) > 0.95
+    assert rand_index(truth, segment_stack(stack, classes=8).labels, False) > 0.5
+
+
+def test_finishes_of_one_grey_are_described_apart(data):
+    assert len({each.description for each in segment_stack(data / "stacks/synthrti-object1").classes}) == 8
+
+
+def test_a_class_may_be_painted_on_several_colours(data):
+    stack = data / "objects/realrti-item3"
+    truth, numbers = truth_of(stack), np.array([0, 1, 2, 1, 2, 1, 2], "u1")
+    labels = segment_stack(stack, teach=numbers[truth_of(stack, "strokes") // 30]).labels
+    assert min(np.mean(labels[truth == k] == numbers[k]) for k in range(1, truth.max() + 1)) > 0.8

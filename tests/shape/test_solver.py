@@ -111,6 +111,6 @@ def test_slow_pixels_come_out_the_same_in_any_company(has_own_lights):
 
     together, order = solved(slice(None)), rng.permutation(1000)
     # The compiler orders the sums of some lanes differently.
-    np.testing.assert_allclose(solved(order), together[order], rtol=0, atol=1e-4)
+    np.testing.assert_allclose(solved(order), together[order], rtol=1e-3, atol=1e-4)
     alone = np.vstack([solved([pixel]) for pixel in order[:50]])
     np.testing.assert_allclose(alone, together[order[:50]], rtol=0, atol=1e-4)

@@ -8,7 +8,13 @@ import numpy as np
 from rtilab.core.arrays import Array
 from rtilab.segment.batch_som import OnlineSom
 from rtilab.segment.materials.metric import project, slow_directions
-from rtilab.segment.materials.neighbours import means_and_covariances, moments_by_key, pixel_pairs, thinned
+from rtilab.segment.materials.neighbours import (
+    means_and_covariances,
+    moments_by_key,
+    pixel_pairs,
+    squared_length,
+    thinned,
+)
 from rtilab.segment.materials.survey import Survey
 from rtilab.segment.materials.tree import merge_sums
 from rtilab.segment.materials.units import shape_units
@@ -26,11 +32,6 @@ PRIOR_PAIRS = 3
 VISIBLE_STEP = 0.25
 
 
-def _squared_length(vectors: Array, covariances: Array) -> Array:
-    lengths: Array = (np.linalg.solve(covariances, vectors[..., None])[..., 0] * vectors).sum(axis=-1)
-    return lengths
-
-
 def _jumps(near: Array, far: Array, fallback: Array) -> Array:
     """From sums of steps and their counts: the mean step across a border, less what a ramp explains."""
     near, far = (
@@ -40,22 +41,29 @@ def _jumps(near: Array, far: Array, fallback: Array) -> Array:
     return jumps
 
 
+def finish_units(features: Array, inside: Array, side: int, samples: int) -> tuple[Array, Array]:
+    """Each pixel's unit on a map of D × H × W features, or -1 outside; and the coordinates that it maps."""
+    projection, variances = slow_directions(features, inside)
+    coordinates, members = project(projection, features), np.flatnonzero(inside)
+    sample = coordinates[:, thinned(members, samples)]
+    # Directions that vary no more over the picture than between neighbours are noise.
+    scales = np.sqrt((1 - 1 / variances.clip(1)).clip(0.02), dtype=np.float32)
+    shaped = shape_units(sample, OnlineSom((side, side), 1).anneal(sample * scales[:, None]), 6)[0]
+    units = np.full(inside.size, -1, np.intp)
+    units[members] = shaped.score(coordinates[:, members]).winners
+    return units.reshape(inside.shape), coordinates
+
+
 class Borders:
     def __init__(self, survey: Survey, inside: Array, weights: FinishWeights) -> None:
         """Of the pixels `inside`. The fewer of the survey's they are, the smaller the map."""
         self.weights, members = weights, np.flatnonzero(inside)
         share = len(members) / np.count_nonzero(survey.inside)
-        projection, variances = slow_directions(survey.features, inside)
-        coordinates = project(projection, survey.features)
-        sample = coordinates[:, thinned(members, int(SAMPLED_PIXELS * share**0.5))]
-        # Directions that vary no more over the picture than between neighbours are noise.
-        scales = np.sqrt((1 - 1 / variances.clip(1)).clip(0.02), dtype=np.float32)
         side = max(round(GRID_SIDE * share**0.25), 3)
-        shaped = shape_units(sample, OnlineSom((side, side), 1).anneal(sample * scales[:, None]), 6)[0]
-        owners, count = np.zeros(inside.size, np.intp), len(shaped)
-        owners[members] = shaped.score(coordinates[:, members]).winners
-        self.units = np.where(inside, owners.reshape(inside.shape), -1)
-        """Each pixel's unit, or -1 outside."""
+        self.units, coordinates = finish_units(
+            survey.features, inside, side, int(SAMPLED_PIXELS * share**0.5)
+        )
+        owners, count = self.units.ravel(), int(self.units.max()) + 1
         cues = np.stack([survey.steepness.ravel(), survey.brightness.ravel()])
 
         def steps(offsets: tuple[int, ...]) -> list[Array]:
@@ -81,12 +89,17 @@ class Borders:
     def areas(self) -> Array:
         return self._own[:, -1]
 
+    @property
+    def contacts(self) -> Array:
+        """For each two groups, how many of their pixels lie FAR apart."""
+        return self._far[..., -1]
+
     def merge(self, into: int, other: int) -> None:
         pairs = [self._near, self._far, self._near_brightness, self._far_brightness, self._touching]
         merge_sums(into, other, [self._own, self._steepness], pairs)
 
     def strengths(self, first: Array, second: Array) -> Array:
-        weights, areas, pairs = self.weights, self.areas, self._far[..., -1]
+        weights, areas, pairs = self.weights, self.areas, self.contacts
         # How often a pixel FAR from one of a group's own is its own too.
         solidity = (pairs.diagonal() + 1) / (pairs.sum(axis=1) + 1)
         weight = (1 / (1 + (areas[second] / areas[first]) ** 0.6))[:, None, None]
@@ -110,7 +123,7 @@ class Borders:
         thinner, thicker = np.sort([solidity[first], solidity[second]], axis=0)
         roughness = pooled(self._roughness())
         jump, whole = (
-            np.log(_squared_length(each, roughness) + 0.3) for each in (jumps, means[second] - means[first])
+            np.log(squared_length(each, roughness) + 0.3) for each in (jumps, means[second] - means[first])
         )
         strengths: Array = (
             jump
@@ -138,7 +151,7 @@ class Borders:
         (one, one_spread), (other, other_spread) = (
             means_and_covariances(self._near[hosts, each]) for each in (first, second)
         )
-        unlike = _squared_length(one - other, (one_spread + other_spread) / 2 + np.eye(one.shape[1]))
+        unlike = squared_length(one - other, (one_spread + other_spread) / 2 + np.eye(one.shape[1]))
         return np.where(shared.max(axis=1) > 0.8, np.maximum(np.log(unlike + 0.3) - 0.5, 1), np.inf)
 
     def _roughness(self) -> Array:

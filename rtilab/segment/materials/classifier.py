@@ -72,8 +72,10 @@ class Classifier:
     def score(self, features: Array) -> Scores:
         return self.units.score(project(self.projection, features))
 
-    def label(self, features: Array, inside: Array, *, mark_unknown: bool = False) -> Maps:
-        """With `mark_unknown`, areas that fit no class get the label after the last."""
+    def label(
+        self, features: Array, inside: Array, *, mark_unknown: bool = False, prior: Array | None = None
+    ) -> Maps:
+        """With `mark_unknown`, areas that fit no class get the label after the last. `prior` is K × H × W."""
         scores = self.score(features)
         evidence = scores.evidence()
         if mark_unknown:
@@ -83,7 +85,7 @@ class Classifier:
             )
             evidence = np.vstack([evidence, unknown])
         evidence = evidence.reshape(-1, *inside.shape)
-        labels, margins = decide(evidence.copy(), inside)
+        labels, margins = decide(evidence.copy() if prior is None else evidence + prior, inside)
         points = project(self.linear_projection, np.exp(features)).T.reshape(*inside.shape, -1)
         maps = self.maps(unmix_borders(points, labels), margins, scores)
         return replace(maps, confidence=confidence_of(evidence, maps.labels))

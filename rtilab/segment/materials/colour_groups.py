@@ -19,7 +19,13 @@ from rtilab.segment.materials.colour import (
     shading_direction,
     whitener,
 )
-from rtilab.segment.materials.neighbours import pixel_pairs, thinned
+from rtilab.segment.materials.neighbours import (
+    means_and_covariances,
+    moments_by_key,
+    pixel_pairs,
+    squared_length,
+    thinned,
+)
 from rtilab.segment.materials.survey import Survey
 from rtilab.segment.materials.tree import Split, merge_sums, splits_of
 from rtilab.segment.materials.weights import ColourWeights
@@ -32,6 +38,7 @@ MIXED_SHARE = 0.15
 # Pixels count by this power of their colour's rarity, so that a small, distinct paint gets units of its own.
 THINNING = 0.5
 NEAR, FAR = 3, 9
+LEAST_SCATTER = 0.1
 
 
 def _rarity(sample: Array) -> Array:
@@ -68,13 +75,12 @@ class ColourGroups:
         """Each pixel's unit."""
         count, owners = len(som.prototypes), self.units.ravel()
 
-        plain = picture.reshape(3, -1)[:, chosen]
-        self._colour = np.column_stack(
-            [np.bincount(winners, each, count) for each in (masses, *(plain * masses))]
-        )
         # A unit that won no sample still has pixels, and stands where its prototype does.
-        self._colour += 1e-9 * np.column_stack(
-            [np.ones(count), som.prototypes @ np.linalg.inv(self._whitener)]
+        plain = np.hstack(
+            [picture.reshape(3, -1)[:, chosen], np.linalg.solve(self._whitener, som.prototypes.T)]
+        )
+        self._colour = moments_by_key(
+            plain, np.append(winners, np.arange(count)), count, np.append(masses, np.full(count, 1e-9))
         )
         self.areas = np.bincount(self.units[survey.inside], minlength=count)
         self._gamut = np.sqrt(masses @ ((sample - (sample @ masses)[:, None]) ** 2).sum(axis=0) + 4)
@@ -101,11 +107,10 @@ class ColourGroups:
 
     def splits(self) -> list[Split]:
         """Strongest first. Relief alone makes a metal dark or bright, so a split needs a change of tint."""
-        sums, splits = self._colour.copy(), []
+        splits = []
         for split in splits_of(copy.deepcopy(self)):
-            means = np.array(
-                [sums[side, 1:].sum(axis=0) / sums[side, 0].sum() for side in (split.one, split.other)]
-            )
+            sides = np.array([self._colour[side].sum(axis=0) for side in (split.one, split.other)])
+            means = means_and_covariances(sides)[0]
             unlike = means[1] - means[0]
             tint = np.linalg.norm(unlike - unlike[0] * shading_direction(means.mean(axis=0, keepdims=True)))
             splits.append(
@@ -117,8 +122,8 @@ class ColourGroups:
 
     def strengths(self, first: Array, second: Array) -> Array:
         weights, both = self.weights, np.stack([first, second])
-        mass = self._colour[both, 0]
-        means = self._colour[both, 1:] / mass[..., None]
+        mass = self._colour[both, -1, -1]
+        means, covariances = means_and_covariances(self._colour[both])
         near, far, rise = self._pairs[first, second].T
         outline = self._pairs[..., 0].sum(axis=1)[both] - self._pairs[both, both, 0]
         unlike, middle = means[1] - means[0], means.mean(axis=0)
@@ -128,10 +133,13 @@ class ColourGroups:
             abrupt**weights.ramp * (middle[:, 0] / AXIS_SCALES[0] / 80 + 0.2).clip(0.1) ** -weights.darkness
         )
         unlike -= ((1 - trusted) * unlike[:, 0])[:, None] * shading_direction(middle)
+        scatter = self._whitener @ covariances.mean(axis=0) @ self._whitener + LEAST_SCATTER * np.eye(3)
+        separation = squared_length((means[1] - means[0]) @ self._whitener, scatter)
         strengths: Array = (
             np.log(((unlike @ self._whitener) ** 2).sum(axis=1) / 4**2 + 1e-9) / 2
             + weights.bias
             + weights.size * np.log(mass.prod(axis=0) / mass.sum(axis=0) / 0.08)
+            + weights.separation * np.log(separation / 10 + 0.05)
             + weights.gamut * np.log(self._gamut / 8)
             + weights.contact * (near / (outline.min(axis=0) + 1) - 0.4)
         )

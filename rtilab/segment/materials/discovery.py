@@ -6,7 +6,7 @@ with one class split, and any class can be split on request.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import partial
 
 import cv2
 import numpy as np
@@ -15,17 +15,16 @@ from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.core.threads import thread_map
 from rtilab.segment.batch_som import OnlineSom
-from rtilab.segment.materials import weights
+from rtilab.segment.materials import regions, weights
 from rtilab.segment.materials.backdrop import backdrop_classes
 from rtilab.segment.materials.borders import Borders
 from rtilab.segment.materials.colour_groups import ColourGroups
-from rtilab.segment.materials.learning import sharpened
+from rtilab.segment.materials.learning import sharpened, with_lost
+from rtilab.segment.materials.partition import SMALLEST_SHARE, Offer, Partition, Tree
 from rtilab.segment.materials.survey import Survey
 from rtilab.segment.materials.tree import Split, splits_of
 from rtilab.segment.options import MAX_CLASSES
 
-# What is smaller than this share of the picture is no class, and shows as an anomaly.
-SMALLEST_SHARE = 0.004
 # A finish that covers less is a groove or a crack, unless more classes are asked for.
 SMALLEST_FINISH = 0.01
 # A colour's inside must be this large to show a border.
@@ -45,72 +44,8 @@ class Discovery:
     """Of the splits that were made."""
     by_finish: bool
     """Whether any two classes differ in finish alone."""
-
-
-@dataclass(eq=False)
-class Tree:
-    units: Array
-    """Each pixel's unit, or -1 where the tree does not apply."""
-    splits: list[Split]
-    is_colour: bool
-
-
-@dataclass(frozen=True, eq=False)
-class _Offer:
-    label: int
-    tree: Tree
-    split: Split
-    strength: float
-    leaving: Array
-    """The units of the smaller side."""
-
-
-class Partition:
-    def __init__(self, inside: Array) -> None:
-        self.labels, self.count = inside.astype(np.uint8), 1
-        self.least = max(SMALLEST_SHARE * np.count_nonzero(inside), 1)
-        self.trees: list[Tree] = []
-        self.made: list[_Offer] = []
-
-    def offers(self) -> list[_Offer]:
-        """For each class and tree, the highest split that leaves enough of the class on both sides."""
-        offers = []
-        for tree in self.trees:
-            if not tree.splits:
-                continue
-            size = len(tree.splits[0].one) + 1
-            keys = self.labels.ravel().astype(np.intp) * size + tree.units.ravel() + 1
-            areas = np.bincount(keys, minlength=(self.count + 1) * size).reshape(-1, size)[1:, 1:]
-            sides = np.array([[split.one, split.other] for split in tree.splits]) @ areas.T
-            for label, own in enumerate(np.moveaxis(sides, 2, 0), 1):
-                for index in np.flatnonzero(own.min(axis=1) >= self.least)[:1]:
-                    split = tree.splits[index]
-                    # The more classes there are, the more chances for a finish to seem to have a border.
-                    strength = split.strength - (not tree.is_colour) * weights.FINISH.classes * np.log(
-                        self.count
-                    )
-                    leaving = split.other if own[index].argmin() else split.one
-                    offers.append(_Offer(label, tree, split, strength, leaving))
-        return offers
-
-    def take(self, offer: _Offer) -> None:
-        self.count += 1
-        self.labels[(self.labels == offer.label) & np.append(offer.leaving, False)[offer.tree.units]] = (
-            self.count
-        )
-        offer.tree.splits.remove(offer.split)
-        self.made.append(offer)
-
-    def best(self, label: int | None = None) -> _Offer | None:
-        """The strongest split that is left, of one class or of any. A real one in colour comes first."""
-        offers = [offer for offer in self.offers() if label in (None, offer.label)]
-        by_colour = [offer for offer in offers if offer.tree.is_colour and offer.strength > 0]
-        return max(by_colour or offers, key=lambda offer: offer.strength, default=None)
-
-    def grow(self, most: int, least_strength: float) -> Self:
-        while self.count < most and (best := self.best()) and best.strength > least_strength:
-            self.take(best)
-        return self
+    regions: tuple[int, ...]
+    """The labels that only the company of their units tells apart."""
 
 
 def finish_hosts(survey: Survey, labels: Array) -> list[Array]:
@@ -139,7 +74,40 @@ def finish_tree(borders: Borders, whole: int) -> Tree:
             least = SMALLEST_HOST if larger[around].mean() < SURROUNDED else SMALLEST_FINISH
             if smaller.sum() < least * whole:
                 splits[index] = replace(split, strength=0)
-    return Tree(borders.units, sorted(splits, key=lambda split: -split.strength), False)
+    return Tree(borders.units, sorted(splits, key=lambda split: -split.strength), "border")
+
+
+def _by_finish(survey: Survey, host: Array) -> Tree:
+    borders = Borders(survey, host, weights.FINISH)
+    contacts, tree = borders.contacts.copy(), finish_tree(borders, int(survey.inside.sum()))
+    if all(split.strength <= 0 for split in tree.splits) and (
+        cut := regions.clean_cut(survey, tree.units, contacts)
+    ):
+        return Tree(tree.units, [cut], "region")
+    return tree
+
+
+def _weak_offer(survey: Survey, partition: Partition, label: int | None = None) -> Offer | None:
+    """The next split, if more are asked for than are distinct. Regions are mapped only if they could win."""
+    best = partition.best(label)
+    if partition.has_region_trees or survey.describer.recipe.by == "colour":
+        return best
+    if best is None or best.strength + partition.finish_handicap < regions.MOST_STRENGTH:
+        partition.has_region_trees = True
+        features, hosts = regions.region_features(survey), finish_hosts(survey, partition.labels)
+        for units in thread_map(partial(regions.region_units, features), hosts):
+            partition.trees.append(Tree(units, regions.region_splits(units, MAX_CLASSES), "region"))
+    return partition.best(label)
+
+
+def _consolidate(partition: Partition) -> None:
+    """Smooth the classes that cuts have made. Their trees are then spent."""
+    for tree in [tree for tree in partition.trees if tree.proof == "region"]:
+        partition.trees.remove(tree)
+        if pairs := [(offer.label, new) for new, offer in enumerate(partition.made, 2) if offer.tree is tree]:
+            partition.regions.update(np.ravel(pairs).tolist())
+            smooth = regions.consolidated(partition.labels, tree.units, np.unique(pairs).tolist())
+            partition.labels = with_lost(smooth, partition.labels)
 
 
 def _by_colour(survey: Survey, most: int, som: OnlineSom | None) -> Partition:
@@ -149,7 +117,7 @@ def _by_colour(survey: Survey, most: int, som: OnlineSom | None) -> Partition:
         splits = groups.splits()
         if first is not None and splits:
             splits.insert(0, Split(one=first, other=~first, strength=max(splits[0].strength, 0.01)))
-        partition.trees.append(Tree(groups.units, splits, True))
+        partition.trees.append(Tree(groups.units, splits, "colour"))
         return partition.grow(count, 0)
 
     groups, frame = ColourGroups(survey, weights.COLOUR, som), survey.inside
@@ -186,12 +154,10 @@ def discover(
     if by != "colour" and (partition.count < most or split_at):
         if partition.count > 1:
             partition.labels = sharpened(survey, partition.labels)
-        whole = int(survey.inside.sum())
-        hosts = finish_hosts(survey, partition.labels)
-        partition.trees += thread_map(
-            lambda host: finish_tree(Borders(survey, host, weights.FINISH), whole), hosts
-        )
-    partition.grow(most, -np.inf if wanted else 0)
+        partition.trees += thread_map(partial(_by_finish, survey), finish_hosts(survey, partition.labels))
+    _consolidate(partition.grow(most, 0))
+    while partition.count < (wanted or 0) and (best := _weak_offer(survey, partition)):
+        partition.take(best)
     order = list(
         1
         + np.argsort(-np.bincount(partition.labels.ravel(), minlength=partition.count + 1)[1:], kind="stable")
@@ -200,9 +166,10 @@ def discover(
         if not np.ndim(place) and place > len(order):
             raise RtilabError(f"class {place} cannot be split: there are only {len(order)}")
         label = _label_at(survey, partition.labels, place) if np.ndim(place) else order[int(place) - 1]
-        if partition.count < MAX_CLASSES and (best := partition.best(label)):
+        if partition.count < MAX_CLASSES and (best := _weak_offer(survey, partition, label)):
             partition.take(best)
             order.append(partition.count)
+    _consolidate(partition)
     numbers = np.zeros(partition.count + 1, np.uint8)
     numbers[order] = np.arange(1, len(order) + 1)
     made = partition.made
@@ -210,7 +177,8 @@ def discover(
         numbers[partition.labels],
         tuple(int(label) - 1 for label in order),
         max((offer.strength for offer in made), default=-np.inf),
-        not all(offer.tree.is_colour for offer in made),
+        any(offer.tree.proof != "colour" for offer in made),
+        tuple(numbers[sorted(partition.regions)].tolist()),
     )
 
 

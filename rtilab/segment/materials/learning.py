@@ -31,7 +31,7 @@ def sharpened(survey: Survey, labels: Array, units: int = 3, pixels_each: int = 
     """The labels again, each pixel by its own signal. A median filter rounds corners and drops specks."""
     features = survey.features.reshape(len(survey.features), -1)
     fresh = _fit(features, labels, units, pixels_each).label(survey.features, survey.inside).labels
-    return _with_lost(fresh, labels)
+    return with_lost(fresh, labels)
 
 
 def learn_classes(survey: Survey, found: Array, *, mend_streaks: bool) -> tuple[Classifier, Array]:
@@ -44,17 +44,17 @@ def learn_classes(survey: Survey, found: Array, *, mend_streaks: bool) -> tuple[
     features, labels, solid = survey.features.reshape(len(survey.features), -1), found, is_solid(found)
     for radius in STREAK_RADII if mend_streaks and solid.sum() > 1 else ():
         labels = sharpened(
-            survey, _with_lost(without_streaks(labels, solid, radius), labels), UNITS_PER_CLASS, 3000
+            survey, with_lost(without_streaks(labels, solid, radius), labels), UNITS_PER_CLASS, 3000
         )
     labels = without_streaks(labels, solid, LAST_STREAK_RADIUS)
-    is_odd = _far_from_their_class(features, _with_lost(labels, found))
+    is_odd = _far_from_their_class(features, with_lost(labels, found))
     # Odd pixels between two classes are mixtures, which must not count as anomalies later.
     labels[is_odd & ~classes_meet(labels * ~is_odd)] = 0
-    labels = _with_lost(labels, found)
+    labels = with_lost(labels, found)
     return _fit(features, labels, UNITS_PER_CLASS, 6000), labels
 
 
-def _with_lost(labels: Array, before: Array) -> Array:
+def with_lost(labels: Array, before: Array) -> Array:
     """A class that has no pixel left gets back those that it had."""
     for _ in range(int(before.max())):
         is_lost = (np.bincount(labels.ravel(), minlength=256) == 0)[before] & (before > 0)

@@ -16,6 +16,7 @@ from rtilab.segment.materials.levels import best_level, patches, shrunk_mask
 from rtilab.segment.materials.model import MaterialModel, load_model
 from rtilab.segment.materials.neighbours import thinned
 from rtilab.segment.materials.preview import MaterialPreview
+from rtilab.segment.materials.regions import territory_prior
 from rtilab.segment.materials.survey import Survey, survey_of
 from rtilab.segment.materials.targets import without_targets
 from rtilab.segment.materials.teaching import taught_labels
@@ -89,7 +90,10 @@ def _found(overview: Overview, survey: Survey, inside: Array, options: Options) 
     model = MaterialModel(
         describer.recipe, lessons, factor if factor < overview.factor else None, colours=colours
     )
-    return _Classes(Rule(describer, classifier, np.arange(count) + 1), factor, count, model, notes)
+    prior = territory_prior(found.labels, found.regions) if found.regions and level.survey is survey else None
+    return _Classes(
+        Rule(describer, classifier, np.arange(count) + 1, prior=prior), factor, count, model, notes
+    )
 
 
 def _taught(overview: Overview, survey: Survey, options: Options) -> _Classes:

@@ -68,10 +68,12 @@ def _add_moments(vectors: Array, keys: Array, moments: Array) -> None:
                 row[j] += value * vector[j]
 
 
-def moments_by_key(vectors: Array, keys: Array, count: int) -> Array:
+def moments_by_key(vectors: Array, keys: Array, count: int, masses: Array | None = None) -> Array:
     """For each key, the sum of v vᵀ over its D × P vectors with a 1 appended: squares, sums and count."""
     extended = np.ones((vectors.shape[1], len(vectors) + 1), np.float32)
     extended[:, :-1] = vectors.T
+    if masses is not None:
+        extended *= np.sqrt(masses)[:, None]
     moments = np.zeros((count, len(vectors) + 1, len(vectors) + 1))
     _add_moments(extended, keys.astype(np.intp), moments)
     return moments
@@ -81,3 +83,9 @@ def means_and_covariances(moments: Array) -> tuple[Array, Array]:
     scaled = moments / np.maximum(moments[..., -1:, -1:], 1e-9)
     means = scaled[..., :-1, -1]
     return means, scaled[..., :-1, :-1] - means[..., :, None] * means[..., None, :]
+
+
+def squared_length(vectors: Array, covariances: Array) -> Array:
+    """Mahalanobis, of each vector under its own covariance."""
+    lengths: Array = (np.linalg.solve(covariances, vectors[..., None])[..., 0] * vectors).sum(axis=-1)
+    return lengths

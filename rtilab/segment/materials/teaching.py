@@ -9,6 +9,7 @@ import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
+from rtilab.segment.batch_som import OnlineSom
 from rtilab.segment.materials.classifier import sample_classes
 from rtilab.segment.materials.colour import colour_coordinates, despeckled
 from rtilab.segment.materials.metric import LEAST_NOISE
@@ -16,6 +17,7 @@ from rtilab.segment.materials.neighbours import (
     local_covariance,
     means_and_covariances,
     moments_by_key,
+    squared_length,
     thinned,
 )
 from rtilab.segment.materials.smoothing import decide
@@ -32,6 +34,8 @@ SELF_TRAINING = 2
 OWN_SHAPE = 0.7
 # In colour coordinates: the least scatter of any class, and how many deviations apart two colours are.
 LEAST_SCATTER, SAME_COLOUR = 0.3, 2.0
+# Paint of one class that lies on colours this many deviations apart is learnt as separate parts.
+OTHER_COLOUR, FEWEST_IN_PART, MOST_PARTS = 4.0, 15, 48
 SMOOTHING = 2.0
 MOST_SAMPLES = 3000
 
@@ -78,12 +82,35 @@ def _with_winnings(painted: Array, sure: Array) -> Array:
     return taught
 
 
-def _by_colour(survey: Survey, painted: Array) -> tuple[Array, Array]:
-    """Each class's K × H × W posterior, and for each class the lowest of those that have its colour."""
-    lightness, shape = survey.lab[0], painted.shape
+def _colour_and_grain(survey: Survey) -> tuple[Array, Array]:
+    """4 × H × W, and their covariance within a material."""
+    lightness = survey.lab[0]
     grain = cv2.GaussianBlur(abs(lightness - cv2.GaussianBlur(lightness, (0, 0), 2)), (0, 0), 3)
     picture = np.stack([*colour_coordinates(despeckled(survey.lab, 1)), 2 * np.log(grain + 0.5)])
-    within = local_covariance(picture, survey.inside, (5, 10), 1e-5) / 2 + LEAST_SCATTER**2 * np.eye(4)
+    return picture, local_covariance(picture, survey.inside, (5, 10), 1e-5) / 2 + LEAST_SCATTER**2 * np.eye(4)
+
+
+def _one_colour_each(colours: Array, within: Array, painted: Array) -> tuple[Array, Array]:
+    """Part each class that was painted on several of the 3 × P colours. Also returns each part's class."""
+    parts, classes, part = painted.flatten(), list(range(int(painted.max()) + 1)), 1
+    while part < len(classes) < MOST_PARTS:
+        members = np.flatnonzero(parts == part)
+        own = np.linalg.solve(np.linalg.cholesky(within), colours[:, members]).astype(np.float32)
+        halves = OnlineSom((1, 2), 0.2).update(own, epochs=4)
+        moments = moments_by_key(own, halves, 2)
+        means, covariances = means_and_covariances(moments)
+        apart = squared_length(means[1] - means[0], covariances.mean(axis=0) + np.eye(3))
+        if apart > OTHER_COLOUR**2 and moments[:, -1, -1].min() >= FEWEST_IN_PART:
+            parts[members[halves == 1]] = len(classes)
+            classes.append(classes[part])
+        else:
+            part += 1
+    return parts.reshape(painted.shape), np.array(classes, np.uint8)
+
+
+def _by_colour(survey: Survey, picture: Array, within: Array, painted: Array) -> tuple[Array, Array]:
+    """Each class's K × H × W posterior, and for each class the lowest of those that have its colour."""
+    shape = painted.shape
     flat, taught, count = picture.reshape(4, -1), painted.ravel(), int(painted.max())
     # Of two classes that fit alike, the one painted nearer wins.
     distances = [
@@ -118,12 +145,16 @@ def _by_finish(survey: Survey, painted: Array, area: Array) -> Array:
 
 def spread_paint(survey: Survey, painted: Array) -> Array:
     """Labels for every pixel inside. `painted` has some of each class from 1 up."""
-    count = int(painted.max())
-    labels, families = survey.inside.astype(np.uint8), np.zeros(count, np.intp)
     if (painted[survey.inside] > 0).all():
         return painted
-    if survey.has_colour or survey.describer.recipe.by == "colour":
-        posteriors, families = _by_colour(survey, painted)
+    classes = np.arange(int(painted.max()) + 1, dtype=np.uint8)
+    if is_by_colour := survey.has_colour or survey.describer.recipe.by == "colour":
+        picture, within = _colour_and_grain(survey)
+        painted, classes = _one_colour_each(picture[:3].reshape(3, -1), within[:3, :3], painted)
+    count = len(classes) - 1
+    labels, families = survey.inside.astype(np.uint8), np.zeros(count, np.intp)
+    if is_by_colour:
+        posteriors, families = _by_colour(survey, picture, within, painted)
         families = np.arange(count) if survey.describer.recipe.by == "colour" else families
         joint = np.stack([posteriors[families == family].sum(axis=0) for family in range(count)])
         labels *= joint.argmax(axis=0).astype(np.uint8) + 1
@@ -132,7 +163,7 @@ def spread_paint(survey: Survey, painted: Array) -> Array:
         own = np.zeros(count + 1, np.uint8)
         own[members] = np.arange(len(members))
         labels[area] = members[_by_finish(survey, own[painted], area)[area]]
-    return np.where(painted > 0, painted, labels)
+    return classes[np.where(painted > 0, painted, labels)]
 
 
 def taught_labels(overview: Overview, survey: Survey, options: Options) -> tuple[Array, Array, int]:

@@ -15,7 +15,8 @@ from rtilab.segment.materials.metric import DEPTH
 from rtilab.segment.materials.model import Lesson, MaterialModel
 from rtilab.segment.materials.neighbours import pixel_pairs, thinned
 from rtilab.segment.materials.units import FREEDOM, POWER
-from rtilab.stack.lights import Lights, angles
+from rtilab.segment.slopes import apparent_normals
+from rtilab.stack.lights import Lights, angles, direction
 from rtilab.stack.planes import Raster
 
 EXAMPLES_PER_CLASS, FITTED_PER_CLASS = 2000, 6000
@@ -24,10 +25,10 @@ STOPS = np.arange(-4, 4.01, 1 / 6)
 # An exposure whose mean log-likelihood is within this of the best might be the true one.
 PLAUSIBLE = 0.7
 # Each example is seen from this many sides, since the object may be turned.
-TURNS = 6
+TURNS = 24
 # In log light: how far each lamp's strength may differ from the taught one's, under the same lights and under
 # others; and how far any feature may.
-SAME_LAMPS, OTHER_LAMPS, FEATURE_SCATTER = 0.01, 0.06, 0.015
+SAME_LAMPS, OTHER_LAMPS, FEATURE_SCATTER = 0.01, 0.03, 0.015
 # A class cannot be told here if this share of its examples is taken for another.
 CONFUSED = 0.3
 # Beside such a class, or under other lights, where examples are only a likeness: the least confidence of 255.
@@ -50,10 +51,12 @@ class Rule:
     """Labels that cannot be told from others under these lights, or at another exposure that fits as well."""
     least_confidence: int = 0
     """Below this, a pixel is unknown."""
+    prior: Array | None = None
+    """K × H × W log odds, if the rule is for one picture alone."""
 
     def label(self, features: Array, inside: Array, count: int, *, is_open: bool) -> Maps:
         """If `is_open`, what is none of the `count` classes gets the label after the last."""
-        maps = self.classifier.label(features, inside, mark_unknown=is_open)
+        maps = self.classifier.label(features, inside, mark_unknown=is_open, prior=self.prior)
         numbers = np.array([0, *self.present, count + 1], np.uint8)
         numbers[np.isin(numbers, self.doubted)] = count + 1
         labels = numbers[maps.labels]
@@ -86,13 +89,17 @@ def _relit(pixels: Raster, lights: Lights, rng: np.random.Generator) -> Raster:
     signals, sides = np.empty((len(lights), *pixels.signals.shape[1:]), np.float32), rng.random(TURNS)
     gap = abs(elevation[:, None] - taught_elevation).min(axis=1)
     heights, taught_heights = (each.directions[:, 2].clip(0.1) for each in (lights, pixels.lights))
+    normals = apparent_normals(pixels.signals[:, 0], pixels.lights.directions)
+    normals /= np.linalg.norm(normals, axis=0) + 1e-9
     for turn, side in enumerate(sides):
         around = (azimuth[:, None] + 360 * turn / TURNS - taught_azimuth + 180) % 360 - 180
         up = (elevation + gap * (side - 0.5))[:, None] - taught_elevation
         source = ((around * np.cos(np.radians(elevation))[:, None]) ** 2 + (4 * up) ** 2).argmin(axis=1)
-        signals[:, 0, turn::TURNS] = (
-            pixels.signals[source, 0, turn::TURNS] * (heights / taught_heights[source])[:, None]
+        turned = direction(azimuth + 360 * turn / TURNS, elevation)
+        new, old = (
+            (each @ normals[:, turn::TURNS]).clip(0.1) for each in (turned, pixels.lights.directions[source])
         )
+        signals[:, 0, turn::TURNS] = pixels.signals[source, 0, turn::TURNS] * (new / old).clip(0.3, 3)
     signals *= np.exp(
         rng.normal(0, SAME_LAMPS if _are_same(lights, pixels.lights) else OTHER_LAMPS, signals.shape)
     )

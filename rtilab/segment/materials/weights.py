@@ -9,18 +9,20 @@ from typing import NamedTuple
 class ColourWeights(NamedTuple):
     """The terms are added to the logarithm of the difference in colour."""
 
-    bias: float = 0.1
-    size: float = 0.68
+    bias: float = 0.0
+    size: float = 0.67
     """Log of the groups' joint mass, as in Ward's linkage."""
-    gamut: float = -0.8
+    separation: float = 0.43
+    """Log of how many of their own deviations apart they lie: two steps of one gradient lie few."""
+    gamut: float = -0.89
     """Log of the whole picture's spread of colour: on a drab object, small differences count."""
-    contact: float = -0.9
+    contact: float = -0.67
     """How much of the shorter outline the two share."""
-    ramp: float = 0.8
+    ramp: float = 0.92
     """Shading counts by this power of the share of it that shows across their border."""
-    darkness: float = 0.4
+    darkness: float = 0.46
     """And by this power of how dark they are."""
-    tint: float = 0.6
+    tint: float = 0.61
     """Not a weight: the least difference in colour, shading aside, that can prove a split."""
 
 
