@@ -81,6 +81,11 @@ def thread_map(work: Callable[[T], R], items: Iterable[T], task: str = "") -> li
         pool.shutdown(cancel_futures=True)
 
 
+def together(*steps: Callable[[], Any]) -> list[Any]:
+    """The results of steps that need not wait for each other."""
+    return thread_map(lambda step: step(), steps)
+
+
 def row_bands(height: int, width: int, pixels: int = 1 << 17) -> list[slice]:
     """Cut an image into bands of whole rows, each of about `pixels` pixels."""
     rows = max(1, pixels // width)

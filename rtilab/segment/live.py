@@ -84,7 +84,7 @@ class LiveMap:
             return None
         with serial_blas:
             found = split_by_bands(self._preview.update(self.overview, inside), self.bands, self.options)
-        raster = self.overview.detail().raster
+        raster = self.overview.raster()
         # A painted class keeps its colour, however much of the map it wins or loses.
         is_numbered = bool(self.options.teach or found.names)
         slots = list(range(found.count)) if is_numbered else match_colours(found, self._painted)
@@ -110,6 +110,13 @@ class LiveMap:
             is_settled,
             labelling.notes,
         )
+
+    def look_ahead(self) -> None:
+        """Call while the next frame is awaited: its update then comes sooner."""
+        inside = self.inside[:: self.factor, :: self.factor]
+        if FEWEST_FRAMES <= len(self.planes.indices) < self.planes.planned and inside.any():
+            with serial_blas:
+                self._preview.look_ahead(self.overview, inside)
 
     def _naming(self, found: Labelling) -> Options:
         """Numbers mean the classes of the final map, unless paint or a model has fixed them."""

@@ -44,6 +44,9 @@ class Preview(Protocol):
     def update(self, overview: Overview, inside: Array) -> Labelling:
         """Label the overview again, now that it holds more frames. `inside` is of its size."""
 
+    def look_ahead(self, overview: Overview, inside: Array) -> None:
+        """Use the wait for the next frame, so that `update` is quick when it comes."""
+
 
 class Method(Protocol):
     """A module with these functions."""

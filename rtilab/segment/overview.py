@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from rtilab.core.arrays import Array
-from rtilab.core.threads import thread_map
+from rtilab.core.threads import thread_map, together
 from rtilab.stack.pixels import shrink
 from rtilab.stack.planes import Planes, Raster
 from rtilab.stack.region import Region
@@ -27,18 +28,29 @@ class Detail:
     """2 × H × W: each pixel's row and column in the planes."""
 
 
-def read_detail(planes: Planes, factor: int, window: Region, raster: Raster | None = None) -> Detail:
-    """`window` counts from the corner of the planes. `raster` is its own, if that is already at hand."""
-    step, source = math.ceil(len(planes.indices) / MOST_COLOUR_FRAMES), planes.light_colours
+def _colour_step(planes: Planes) -> int:
+    return math.ceil(len(planes.indices) / MOST_COLOUR_FRAMES)
+
+
+def _light_colour(planes: Planes, factor: int, window: Region, index: int) -> Array:
+    assert planes.light_colours
     in_frame = window._replace(x=window.x + planes.region.x, y=window.y + planes.region.y)
-    colours = (
-        thread_map(lambda i: source.light(i, in_frame, factor), planes.indices[::step]) if source else []
-    )
-    if not np.array_equal(primaries := planes.info.encoding.primaries.astype(np.float32), np.eye(3)):
-        colours = [colour @ primaries for colour in colours]
+    colour, primaries = planes.light_colours.light(index, in_frame, factor), planes.info.encoding.primaries
+    return colour if np.array_equal(primaries, np.eye(3)) else colour @ primaries.astype(np.float32)
+
+
+def _places(window: Region, factor: int) -> Array:
     rows, columns = (np.arange(part.start, part.stop, factor) + factor // 2 for part in window.slices)
-    places = np.array(np.meshgrid(rows, columns, indexing="ij"), np.int32)
-    return Detail(raster or planes.raster(factor, *window.slices), colours, step, places)
+    return np.array(np.meshgrid(rows, columns, indexing="ij"), np.int32)
+
+
+def read_detail(planes: Planes, factor: int, window: Region) -> Detail:
+    """`window` counts from the corner of the planes."""
+    indices = planes.indices[:: _colour_step(planes)] if planes.light_colours else []
+    colours = thread_map(partial(_light_colour, planes, factor, window), indices)
+    return Detail(
+        planes.raster(factor, *window.slices), colours, _colour_step(planes), _places(window, factor)
+    )
 
 
 class Overview:
@@ -52,6 +64,8 @@ class Overview:
         self._frames: dict[int, Array] = {}
         self._sharp_frames: dict[int, Array] = {}
         self._sharp_step = math.ceil(planes.planned / MOST_SHARP_FRAMES)
+        self._colours: dict[int, Array] = {}
+        self._raster: Raster | None = None
         self._detail: Detail | None = None
         self.derived: dict[object, object] = {}
         """A few things that were worked out from the present frames."""
@@ -76,12 +90,22 @@ class Overview:
         step = max(step for step in range(1, factor // 3 + 2) if factor % step == 0)
         return self.planes.colour(factor // step, slice(None, None, step), slice(None, None, step))
 
-    def detail(self) -> Detail:
+    def raster(self) -> Raster:
         """The same object until a frame is added."""
-        planes = self.planes
-        if self._detail is None or len(self._detail.raster.signals) != len(planes.indices):
-            raster, self.derived = Raster(self.signals(), self.colour(self.factor), planes.lights), {}
-            self._detail = read_detail(planes, self.factor, Region(0, 0, *planes.shape[::-1]), raster)
+        if self._raster is None or len(self._raster.signals) != len(self.planes.indices):
+            signals, colour = together(self.signals, partial(self.colour, self.factor))
+            self._raster, self._detail, self.derived = Raster(signals, colour, self.planes.lights), None, {}
+        return self._raster
+
+    def detail(self) -> Detail:
+        planes, raster = self.planes, self.raster()
+        if self._detail is None:
+            whole, step = Region(0, 0, *planes.shape[::-1]), _colour_step(planes)
+            read = partial(_light_colour, planes, self.factor, whole)
+            indices, held = planes.indices[::step] if planes.light_colours else [], self._colours
+            colours = thread_map(lambda index: held[index] if index in held else read(index), indices)
+            self._colours = dict(zip(indices, colours, strict=True))
+            self._detail = Detail(raster, colours, step, _places(whole, self.factor))
         return self._detail
 
     def sharp(self) -> Raster:

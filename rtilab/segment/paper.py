@@ -31,3 +31,6 @@ class UnitsAsClasses:
         self._som.update(features[:, *sample_pixels(inside, 8000)], epochs=4)
         labels = (nearest(features, self._som.prototypes) + 1) * inside
         return Labelling(labels.astype(np.uint8), len(self._som.prototypes))
+
+    def look_ahead(self, overview: Overview, inside: Array) -> None:
+        """An update is quick as it is."""

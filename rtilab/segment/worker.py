@@ -12,7 +12,7 @@ import numpy as np
 from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError, explain
 from rtilab.core.progress import reporting
-from rtilab.core.threads import thread_count, thread_map
+from rtilab.core.threads import thread_count, thread_map, together
 from rtilab.segment.api import segment_planes
 from rtilab.segment.bands import BandPictures
 from rtilab.segment.live import LiveMap, MapUpdate
@@ -92,7 +92,7 @@ class LiveSegmenter:
         self._waiting: list[int] = []
         self._probes: list[tuple[int, int]] = []
         self._finishes: list[_Finish] = []
-        self._must_reload = self._must_update = self._is_closed = False
+        self._must_reload = self._must_update = self._may_look_ahead = self._is_closed = False
         self._thread = threading.Thread(target=self._serve, name="live segmentation", daemon=True)
         self._thread.start()
 
@@ -167,6 +167,9 @@ class LiveSegmenter:
                 if self._finishes:
                     finishes, self._finishes = self._finishes, []
                     return lambda: self._finish(finishes)
+                if self._may_look_ahead and self._map:
+                    self._may_look_ahead = False
+                    return self._map.look_ahead
                 self._requests.wait()
         return None
 
@@ -182,9 +185,10 @@ class LiveSegmenter:
             if frames[index].info != planes.info:
                 raise RtilabError(f"frame {index + 1} is {frames[index].info.layout}, unlike the others")
             frame = frames[index].decode(0)
+            steps: list[Callable[[], object]] = [lambda: planes.add(index, frame)]
             if index == indices[-1]:
-                self._emit(preview_frame(index, frame.values, planes.info))
-            planes.add(index, frame)
+                steps.append(lambda: self._emit(preview_frame(index, frame.values, planes.info)))
+            together(*steps)
 
         thread_map(decode, frames)
         # The last frame's preview would only delay the full map.
@@ -207,6 +211,7 @@ class LiveSegmenter:
     def _update_map(self) -> None:
         if self._planes and (update := self._live_map(self._planes).update()):
             self._emit(update)
+            self._may_look_ahead = self._is_live and self._finished is None
 
     def _probe(self, x: int, y: int) -> None:
         if self._planes:

@@ -22,6 +22,7 @@ def live_updates(path, options=None):
     for index in spread_order(stack.lights.directions):
         planes.add(index, stack.decode(index))
         yield live.update()
+        live.look_ahead()
 
 
 def test_half_a_ring_shows_the_final_map_in_steady_colours(data):

@@ -51,6 +51,12 @@ def despeckled(layers: Array, passes: int) -> Array:
     return np.stack(smooth)
 
 
+def grain_of(lightness: Array) -> Array:
+    """The logarithm of how much the lightness varies from pixel to pixel."""
+    ripple = abs(lightness - cv2.GaussianBlur(lightness, (0, 0), 2))
+    return np.asarray(np.log(cv2.GaussianBlur(ripple, (0, 0), 3) + 0.5))
+
+
 def colour_coordinates(lab: Array) -> Array:
     scaled: Array = lab * AXIS_SCALES[:, None, None]
     chroma = np.float32(CHROMA_COMPRESSION) * np.hypot(scaled[1], scaled[2]) + np.float32(1e-6)

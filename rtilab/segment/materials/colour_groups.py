@@ -16,6 +16,7 @@ from rtilab.segment.materials.colour import (
     MEDIAN_PASSES,
     colour_coordinates,
     despeckled,
+    grain_of,
     shading_direction,
     whitener,
 )
@@ -82,6 +83,7 @@ class ColourGroups:
         self._colour = moments_by_key(
             plain, np.append(winners, np.arange(count)), count, np.append(masses, np.full(count, 1e-9))
         )
+        self._grain = moments_by_key(grain_of(survey.lab[0]).reshape(1, -1)[:, chosen], winners, count)
         self.areas = np.bincount(self.units[survey.inside], minlength=count)
         self._gamut = np.sqrt(masses @ ((sample - (sample @ masses)[:, None]) ** 2).sum(axis=0) + 4)
         self._pairs = np.zeros((count, count, 3))
@@ -97,7 +99,7 @@ class ColourGroups:
         self._pairs[..., 2] = rise - rise.T
 
     def merge(self, into: int, other: int) -> None:
-        merge_sums(into, other, [self._colour, self.areas], [self._pairs])
+        merge_sums(into, other, [self._colour, self._grain, self.areas], [self._pairs])
 
     def unite(self, units: Array) -> None:
         """Make one unit of these, which no split can part."""
@@ -135,11 +137,14 @@ class ColourGroups:
         unlike -= ((1 - trusted) * unlike[:, 0])[:, None] * shading_direction(middle)
         scatter = self._whitener @ covariances.mean(axis=0) @ self._whitener + LEAST_SCATTER * np.eye(3)
         separation = squared_length((means[1] - means[0]) @ self._whitener, scatter)
+        grains, spreads = means_and_covariances(self._grain[both])
+        coarser = squared_length(grains[1] - grains[0], spreads.mean(axis=0) + 0.01)
         strengths: Array = (
             np.log(((unlike @ self._whitener) ** 2).sum(axis=1) / 4**2 + 1e-9) / 2
             + weights.bias
             + weights.size * np.log(mass.prod(axis=0) / mass.sum(axis=0) / 0.08)
             + weights.separation * np.log(separation / 10 + 0.05)
+            + weights.grain * (coarser / (coarser + 1) - 0.3)
             + weights.gamut * np.log(self._gamut / 8)
             + weights.contact * (near / (outline.min(axis=0) + 1) - 0.4)
         )

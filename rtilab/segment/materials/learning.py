@@ -7,7 +7,7 @@ from rtilab.segment.batch_som import OnlineSom
 from rtilab.segment.materials.classifier import LEAST_ODD_MISFIT, Classifier, sample_classes
 from rtilab.segment.materials.metric import class_directions, project
 from rtilab.segment.materials.neighbours import classes_meet, thinned
-from rtilab.segment.materials.smoothing import without_streaks
+from rtilab.segment.materials.smoothing import decide, without_streaks
 from rtilab.segment.materials.survey import Survey
 from rtilab.segment.materials.units import shape_units
 
@@ -32,6 +32,12 @@ def sharpened(survey: Survey, labels: Array, units: int = 3, pixels_each: int = 
     features = survey.features.reshape(len(survey.features), -1)
     fresh = _fit(features, labels, units, pixels_each).label(survey.features, survey.inside).labels
     return with_lost(fresh, labels)
+
+
+def relabelled(features: Array, labels: Array) -> Array:
+    """As `sharpened`, from D × H × W features, but rougher and several times sooner."""
+    evidence = _fit(features.reshape(len(features), -1), labels, 2, 600).score(features).evidence()
+    return with_lost(decide(evidence.reshape(-1, *labels.shape), labels > 0, rounds=2)[0], labels)
 
 
 def learn_classes(survey: Survey, found: Array, *, mend_streaks: bool) -> tuple[Classifier, Array]:

@@ -22,7 +22,7 @@ _CIRCLE = np.exp(2j * np.pi * np.arange(64) / 64)
 
 def _targets(overview: Overview) -> tuple[list[Sphere], Chart | None]:
     """The spheres in pixels of the planes, and the chart in those of the sharp overview."""
-    overview.detail()
+    overview.raster()
     if "targets" not in overview.derived:
         raster, colour = overview.sharp(), overview.colour(overview.sharp_factor)
         found = find_spheres(raster.signals, raster.lights.directions if raster.lights.are_known else None)

@@ -11,7 +11,7 @@ from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.segment.batch_som import OnlineSom
 from rtilab.segment.materials.classifier import sample_classes
-from rtilab.segment.materials.colour import colour_coordinates, despeckled
+from rtilab.segment.materials.colour import colour_coordinates, despeckled, grain_of
 from rtilab.segment.materials.metric import LEAST_NOISE
 from rtilab.segment.materials.neighbours import (
     local_covariance,
@@ -84,9 +84,7 @@ def _with_winnings(painted: Array, sure: Array) -> Array:
 
 def _colour_and_grain(survey: Survey) -> tuple[Array, Array]:
     """4 × H × W, and their covariance within a material."""
-    lightness = survey.lab[0]
-    grain = cv2.GaussianBlur(abs(lightness - cv2.GaussianBlur(lightness, (0, 0), 2)), (0, 0), 3)
-    picture = np.stack([*colour_coordinates(despeckled(survey.lab, 1)), 2 * np.log(grain + 0.5)])
+    picture = np.stack([*colour_coordinates(despeckled(survey.lab, 1)), 2 * grain_of(survey.lab[0])])
     return picture, local_covariance(picture, survey.inside, (5, 10), 1e-5) / 2 + LEAST_SCATTER**2 * np.eye(4)
 
 

@@ -14,6 +14,8 @@ class ColourWeights(NamedTuple):
     """Log of the groups' joint mass, as in Ward's linkage."""
     separation: float = 0.43
     """Log of how many of their own deviations apart they lie: two steps of one gradient lie few."""
+    grain: float = 0.6
+    """Whether one is more mottled than the other."""
     gamut: float = -0.89
     """Log of the whole picture's spread of colour: on a drab object, small differences count."""
     contact: float = -0.67
