@@ -9,22 +9,22 @@ from typing import NamedTuple
 class ColourWeights(NamedTuple):
     """The terms are added to the logarithm of the difference in colour."""
 
-    bias: float = 0.0
-    size: float = 0.67
+    bias: float = 0.05
+    size: float = 0.79
     """Log of the groups' joint mass, as in Ward's linkage."""
-    separation: float = 0.43
+    separation: float = 0.41
     """Log of how many of their own deviations apart they lie: two steps of one gradient lie few."""
-    grain: float = 0.6
+    grain: float = 0.41
     """Whether one is more mottled than the other."""
-    gamut: float = -0.89
+    gamut: float = -0.95
     """Log of the whole picture's spread of colour: on a drab object, small differences count."""
-    contact: float = -0.67
+    contact: float = -0.68
     """How much of the shorter outline the two share."""
-    ramp: float = 0.92
+    ramp: float = 0.91
     """Shading counts by this power of the share of it that shows across their border."""
-    darkness: float = 0.46
+    darkness: float = 0.5
     """And by this power of how dark they are."""
-    tint: float = 0.61
+    tint: float = 0.66
     """Not a weight: the least difference in colour, shading aside, that can prove a split."""
 
 
