@@ -35,7 +35,22 @@ def open_relightable(source: PathLike) -> Relightable:
 
 
 def relight_image(source: PathLike, light: LightLike, out: PathLike | None = None) -> Array:
-    """One rendering, H × W × 3 in 8-bit sRGB. `light` points at the lamp. `out` is a PNG file to write."""
+    """Render a relightable image under one light.
+
+    Parameters
+    ----------
+    source : path
+        A web folder, .rti or .ptm.
+    light : (x, y, z)
+        Towards the lamp, of any length: x right, y up, z to the camera.
+    out : path, optional
+        The PNG file to write.
+
+    Returns
+    -------
+    (H, W, 3) array
+        In 8-bit sRGB.
+    """
     direction = unit_light(light)
     if out is not None:
         if Path(out).suffix.lower() != ".png":

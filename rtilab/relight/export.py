@@ -109,11 +109,30 @@ def _record_beside(file: Path) -> Path:
 
 
 def export_stack(stack: PathLike | Stack, out: PathLike, **options: Any) -> Export:
-    """Write a web folder, .rti or .ptm, and return the record of how it was made.
+    """Fit a relightable image and write it.
 
-    Options: `format` defaults to the suffix of `out`, or else `web`; `basis`; `lrgb` stores a PTM as one
-    colour and a polynomial of luminance; `tiles` (Deep Zoom) and `quality` (JPEG) are for web folders; `roi`;
-    and those of `open_stack`.
+    Parameters
+    ----------
+    stack : path or Stack
+        A capture folder, a folder of images or a light list.
+    out : path
+        The web folder, .rti or .ptm to write.
+    format : "web", "rti" or "ptm", optional
+        By default the suffix of `out`, or else "web".
+    basis : "bilinear", "hsh" or "ptm", optional
+        By default the most faithful one that the format holds.
+    lrgb : bool, default False
+        Store a PTM as one colour and a polynomial of luminance.
+    tiles, quality : bool and int, default False and 95
+        For a web folder: Deep Zoom tiles, and the JPEG quality from 1 to 100.
+    roi : (x, y, width, height) in pixels, optional
+    **options
+        Those of `open_stack`.
+
+    Returns
+    -------
+    Export
+        The record of how it was made.
     """
     given = validated(ExportOptions, options)
     given.settled(Path(out))

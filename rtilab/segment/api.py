@@ -37,11 +37,44 @@ class SegmentOptions(StackOptions, Options):
 
 
 def segment_stack(stack: PathLike | Stack, out: PathLike | None = None, **options: Any) -> Segmentation:
-    """Sort a stack's pixels into classes, and write the result into the folder `out` if one is given.
+    """Sort a stack's pixels into classes.
 
-    Options: `method`, `classes`, `by`, `model`, `teach`, `names`, `split`, `merge`, `aside`, `keep`, `seed`,
-    `roi`, `exclude`, `mask`, `save_model`, `plots`, and those of `open_stack`. `mask` and `teach` are
-    files or frame-sized arrays. Those left out come from the file `analysis`, or a capture's analysis.yaml.
+    Options that are left out come from the file `analysis`, or from a capture's analysis.yaml.
+
+    Parameters
+    ----------
+    stack : path or Stack
+        A capture folder, a folder of images or a light list.
+    out : path, optional
+        The folder to write the result into.
+    method : "materials" (default), "som" or "kmeans-std"
+    by : "material" (default), "colour" or "finish"
+    classes : int, optional
+        From 1 to 32. By default the count is found, or is 4 for the paper's methods.
+    teach : path or (H, W) array, optional
+        Some pixels of each class, numbered from 1, at the size of the frames. 0 is unpainted.
+    model, save_model : path, optional
+        A saved model to apply, and where to save these classes as one.
+    names, aside, keep : sequence of str, optional
+        The classes' names in order; the classes that get no share; and what counts though it would not.
+    split : sequence of int or of (x, y), optional
+        The classes to split, by their numbers or by a pixel of each.
+    merge : sequence of sequences, optional
+        Each holds the numbers or names of classes that become one.
+    roi, exclude : (x, y, width, height) in pixels, and a sequence of those, optional
+    mask : path or (H, W) array, optional
+        Pixels that are 0 are left out.
+    seed : int, default 0
+        For the paper's methods.
+    plots : bool, default False
+        Also write a plot of each class's signal.
+    **options
+        Those of `open_stack`.
+
+    Returns
+    -------
+    Segmentation
+        `labels` is (H, W) uint8, with 0 outside. `classes` describes the labels from 1 up.
     """
     given = validated(SegmentOptions, options)
     stack = open_stack(stack, **given.reading())

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from rtilab.core.analysis import Flag, input_files
 from rtilab.core.arrays import Array
@@ -29,6 +29,10 @@ def _listed(given: Any) -> Any:
 
 def _one_or_several(given: Any) -> Any:
     return [given] if isinstance(given, str | int) else given
+
+
+def _in_any_spelling(words: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(plain if (plain := word.strip().casefold()) in TARGETS else word for word in words)
 
 
 Colour = Annotated[str, Field(pattern="^#[0-9a-f]{6}$")]
@@ -80,7 +84,9 @@ class Options(MaskOptions):
     ] = ()
     aside: Annotated[Words, Flag("A,B,...", "Keep these classes out of the shares.")] = ()
     keep: Annotated[
-        Words, Flag("A,B,...", "Count what would be set aside: backdrop, spheres, chart or a class.")
+        Words,
+        AfterValidator(_in_any_spelling),
+        Flag("A,B,...", "Count what would be set aside: backdrop, spheres, chart or a class."),
     ] = ()
     anchors: tuple[Anchor, ...] = Field((), max_length=MAX_ANCHORS)
     seed: Annotated[int, Flag("N", "Seed of the paper's methods; materials draws nothing at random.")] = (

@@ -59,11 +59,27 @@ class HeightOptions(ShapeOptions):
 
 
 def compute_normals(stack: PathLike | Stack, out: PathLike | None = None, **options: Any) -> NormalMap:
-    """Fit normals, albedo and uncertainty, and write them into the folder `out` if one is given.
+    """Fit each pixel's normal, albedo and uncertainty.
 
-    Options: `roi`, `exclude`, `mask`, `colour`, `png`, `dome_radius`, and those of `open_stack`.
-    `dome_radius`, in mm, needs the scale; infinity stands for distant lamps. If neither it nor the stack
-    gives the lamps' distance, it is estimated from the frames. `png` adds a 16-bit PNG of the normals.
+    Parameters
+    ----------
+    stack : path or Stack
+        A capture folder, a folder of images or a light list.
+    out : path, optional
+        The folder to write the result into.
+    roi, exclude, mask
+        As for `segment_stack`.
+    dome_radius : float, optional
+        In mm, which needs the scale; infinity stands for distant lamps. By default the rig's, else estimated.
+    colour, png : bool, default False
+        Give the albedo in colour; also write the normals as a 16-bit PNG.
+    **options
+        Those of `open_stack`.
+
+    Returns
+    -------
+    NormalMap
+        Of the region: (h, w, 3) unit `normals`, `albedo` in linear light and `uncertainty` in degrees.
     """
     given = validated(NormalOptions, options)
     stack = given.opened(stack)
@@ -105,9 +121,21 @@ def _fit(stack: Stack, options: ShapeOptions, *, colour: bool = False, with_albe
 
 
 def compute_heights(stack: PathLike | Stack, out: PathLike | None = None, **options: Any) -> HeightMap:
-    """Integrate a stack's normals, and write the region's heights to `out` (.tif, .x3p or a mesh) if given.
+    """Integrate a stack's normals into heights.
 
-    Options: `roi`, `exclude`, `mask` and `dome_radius` as for `compute_normals`, and those of `open_stack`.
+    Parameters
+    ----------
+    stack : path or Stack
+        A capture folder, a folder of images or a light list.
+    out : path, optional
+        The .tif, .x3p, .ply, .obj or .glb file to write.
+    **options
+        `roi`, `exclude`, `mask` and `dome_radius` as for `compute_normals`, and those of `open_stack`.
+
+    Returns
+    -------
+    HeightMap
+        The region's (h, w) heights, in µm if the scale is known and else in pixels.
     """
     given = validated(HeightOptions, options)
     stack = given.opened(stack)

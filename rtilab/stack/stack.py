@@ -92,9 +92,16 @@ class Stack:
     ) -> "Stack":
         """A stack in memory, which works wherever a path to one does. The frames are not copied.
 
-        `frames` are N × H × W or N × H × W × 3, read as files of their type would be: uint8 as sRGB, uint16
-        and floats as linear, unless `encoding` (`srgb`, `linear` or a gamma) says otherwise. `directions` are
-        N × 3, towards the lamps: x right, y up, z to the camera. `scale` is in mm per pixel.
+        Parameters
+        ----------
+        frames : (N, H, W) or (N, H, W, 3) array
+            Read as files of their type would be: uint8 as sRGB, uint16 and floats as linear.
+        directions : (N, 3) array
+            Towards the lamps: x right, y up, z to the camera.
+        encoding : "srgb", "linear" or a gamma, optional
+            Overrides what the type implies.
+        scale : float, optional
+            In mm per pixel.
         """
         from rtilab.stack.in_memory import stack_of_arrays
         from rtilab.stack.opening import open_stack
@@ -172,10 +179,19 @@ class Stack:
         frames: Sequence[int] | None = None,
         colour: bool = False,
     ) -> Light:
-        """Decode a rectangle (x, y, width, height) of some `frames`, by default all, with every correction.
+        """Decode part of the stack, with every correction.
 
-        `shrink` averages boxes of that many pixels a side. One clipped or missing pixel marks its box.
-        The stack is `checked` first, so "all" may be fewer: the result has their lights.
+        The stack is `checked` first, so there may be fewer frames: the result has their lights.
+
+        Parameters
+        ----------
+        roi : (x, y, width, height) in pixels, optional
+        shrink : int, default 1
+            Averages boxes of this many pixels a side. One clipped or missing pixel marks its box.
+        frames : sequence of int, optional
+            From 0. By default all.
+        colour : bool, default False
+            Gives (N, h, w, 3) values in place of (N, h, w), if the frames have colour.
         """
         region = region_in_frame(roi, self.info.width, self.info.height)
         indices = list(range(len(self)) if frames is None else frames)

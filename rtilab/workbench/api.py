@@ -37,7 +37,11 @@ class ViewOptions(StackOptions):
 def serving(stack: PathLike | Stack, out: PathLike | None = None, **options: Any) -> Iterator["Workbench"]:
     """The workbench of a stack, for as long as the block lasts."""
     given = validated(ViewOptions, options)
-    stack, other = open_stack(stack, **given.reading()), open_stack(given.compare) if given.compare else None
+    stack, other = open_stack(stack, **given.reading()), None
+    if given.compare:
+        from rtilab.condition.compare import open_other_visit
+
+        other = open_other_visit(given.compare, given)
     stored = StoredAnalysis(
         stack, Path(out or usual_results(stack, Path())), is_keeping=True, keep=given.keep
     )
@@ -56,11 +60,21 @@ def serving(stack: PathLike | Stack, out: PathLike | None = None, **options: Any
 
 
 def view_stack(stack: PathLike | Stack, out: PathLike | None = None, **options: Any) -> None:
-    """Print the workbench's address, and serve it until Ctrl-C. Choices and results go into `out`.
+    """Print the workbench's address, and serve it until Ctrl-C.
 
-    That is by default a capture's results, or else NAME-results here. Options: `port`, by default a free one;
-    `no_browser`; `compare`, a later visit to the object; `keep`, as for `segment_stack`; and those of
-    `open_stack`.
+    Parameters
+    ----------
+    stack : path or Stack
+        A capture folder, a folder of images or a light list.
+    out : path, optional
+        The folder for choices and results: by default a capture's results, or else NAME-results here.
+    port : int, optional
+        By default any free one.
+    no_browser : bool, default False
+    compare : path, optional
+        A later visit to the object.
+    **options
+        `keep` as for `segment_stack`, and those of `open_stack`.
     """
     with terminating_cleanly(), serving(stack, out, **options) as workbench:
         print(workbench.server.address, flush=True)

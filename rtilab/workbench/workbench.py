@@ -127,12 +127,12 @@ class Workbench:
             return {"label": label, "state": self.pages.state()}
 
     def _overlay(self, query: Query, _body: bytes) -> Answer:
-        from rtilab.condition.compare import compare_visits
+        from rtilab.condition.compare import compared
         from rtilab.condition.cracks import find_cracks
 
         number, result = self.editor.object_number, self._finished()
         if (name := query.get("name")) == "changes" and self._other:
-            found: Any = compare_visits([result.stack, self._other])
+            found: Any = compared([result.stack, self._other], result.options, result)
         else:
             name, found = "cracks", find_cracks(result.stack, roi=result.region)
         self.pages.overlays[number, name] = labelled = found.label_map()

@@ -7,7 +7,7 @@ import tifffile
 import rtilab
 from rtilab import Stack, segment_stack
 from rtilab.segment import edits
-from rtilab.segment.options import store_options
+from rtilab.segment.options import Options, store_options
 from rtilab_simulators.scenes.render import Renderer
 from rtilab_simulators.scenes.scene import Canvas, Material
 from tests.benchmarks.generated_scenes import generated_scene
@@ -89,3 +89,7 @@ def test_names_stored_by_release_0_1_stay_on_their_materials(data, tmp_path):
         result = segment_stack(home, home / "results")
         names = np.array(["", *(each.name for each in result.classes)])[result.labels]
         assert np.mean(names == np.array(["", "cloth", "steel", "brass", "corrosion"])[before]) > 0.9
+
+
+def test_targets_are_kept_however_they_are_typed():
+    assert Options(keep="Spheres, CHART").deciding().keep == ("spheres", "chart")
