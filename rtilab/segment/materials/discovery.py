@@ -29,7 +29,8 @@ from rtilab.segment.options import MAX_CLASSES
 SMALLEST_FINISH = 0.01
 # A colour's inside must be this large to show a border.
 SMALLEST_HOST = 0.03
-SURROUNDED = 0.7
+# Shares of an outline. Gloss drifts across an object, so pieces that lie apart must differ by this much more.
+SURROUNDED, APART, APART_HANDICAP = 0.7, 0.05, 3.0
 # An object that fills less of the picture than this is looked at by itself.
 SMALL_OBJECT = 0.25
 
@@ -42,8 +43,8 @@ class Discovery:
     """For each class, how many splits came before it appeared. It keeps that number as others are split."""
     strongest: float
     """Of the splits that were made."""
-    by_finish: bool
-    """Whether any two classes differ in finish alone."""
+    finishes: tuple[int, ...]
+    """The labels that differ from another in finish alone."""
     regions: tuple[int, ...]
     """The labels that only the company of their units tells apart."""
 
@@ -71,9 +72,11 @@ def finish_tree(borders: Borders, whole: int) -> Tree:
             sides = [np.append(side, False)[borders.units] for side in (split.one, split.other)]
             smaller, larger = sorted(sides, key=np.count_nonzero)
             around = cv2.dilate(smaller.view(np.uint8), np.ones((3, 3))) > smaller
-            least = SMALLEST_HOST if larger[around].mean() < SURROUNDED else SMALLEST_FINISH
-            if smaller.sum() < least * whole:
+            contact = larger[around].mean()
+            if smaller.sum() < (SMALLEST_HOST if contact < SURROUNDED else SMALLEST_FINISH) * whole:
                 splits[index] = replace(split, strength=0)
+            elif contact < APART:
+                splits[index] = replace(split, strength=split.strength - APART_HANDICAP)
     return Tree(borders.units, sorted(splits, key=lambda split: -split.strength), "border")
 
 
@@ -104,9 +107,8 @@ def _consolidate(partition: Partition) -> None:
     """Smooth the classes that cuts have made. Their trees are then spent."""
     for tree in [tree for tree in partition.trees if tree.proof == "region"]:
         partition.trees.remove(tree)
-        if pairs := [(offer.label, new) for new, offer in enumerate(partition.made, 2) if offer.tree is tree]:
-            partition.regions.update(np.ravel(pairs).tolist())
-            smooth = regions.consolidated(partition.labels, tree.units, np.unique(pairs).tolist())
+        if classes := partition.made_by([tree]):
+            smooth = regions.consolidated(partition.labels, tree.units, classes)
             partition.labels = with_lost(smooth, partition.labels)
 
 
@@ -177,8 +179,8 @@ def discover(
         numbers[partition.labels],
         tuple(int(label) - 1 for label in order),
         max((offer.strength for offer in made), default=-np.inf),
-        any(offer.tree.proof != "colour" for offer in made),
-        tuple(numbers[sorted(partition.regions)].tolist()),
+        tuple(numbers[partition.made_by([o.tree for o in made if o.tree.proof != "colour"])].tolist()),
+        tuple(numbers[partition.made_by([o.tree for o in made if o.tree.proof == "region"])].tolist()),
     )
 
 

@@ -40,17 +40,18 @@ def relabelled(features: Array, labels: Array) -> Array:
     return with_lost(decide(evidence.reshape(-1, *labels.shape), labels > 0, rounds=2)[0], labels)
 
 
-def learn_classes(survey: Survey, found: Array, *, mend_streaks: bool) -> tuple[Classifier, Array]:
+def learn_classes(survey: Survey, found: Array, finishes: tuple[int, ...] = ()) -> tuple[Classifier, Array]:
     """Also returns the labels that it learnt from, which are 0 for odd pixels.
 
-    The walls of a cut can look alike in two finishes and all go to one of them. To `mend_streaks`, these are
+    The walls of a cut can look alike in two `finishes` and all go to one of them. Such streaks are
     given to what surrounds them and the units fitted again. Both classes then have a unit for such pixels,
     which leaves them to their neighbours' vote. A streak that really differs comes back.
     """
     features, labels, solid = survey.features.reshape(len(survey.features), -1), found, is_solid(found)
-    for radius in STREAK_RADII if mend_streaks and solid.sum() > 1 else ():
+    may_streak = solid & np.isin(np.arange(len(solid)) + 1, finishes)
+    for radius in STREAK_RADII if may_streak.sum() > 1 else ():
         labels = sharpened(
-            survey, with_lost(without_streaks(labels, solid, radius), labels), UNITS_PER_CLASS, 3000
+            survey, with_lost(without_streaks(labels, may_streak, radius), labels), UNITS_PER_CLASS, 3000
         )
     labels = without_streaks(labels, solid, LAST_STREAK_RADIUS)
     is_odd = _far_from_their_class(features, with_lost(labels, found))

@@ -82,7 +82,7 @@ def label(overview: Overview, inside: Array, options: Options) -> Labelling:
 def _found(overview: Overview, survey: Survey, inside: Array, options: Options) -> _Classes:
     level = best_level(overview, inside, survey, options)
     found, describer = level.found, survey.describer
-    classifier, labels = learn_classes(level.survey, found.labels, mend_streaks=found.by_finish)
+    classifier, labels = learn_classes(level.survey, found.labels, found.finishes)
     count, wanted = len(found.origins), (options.classes or 0) + len(options.split)
     notes = (f"the pixels fall into only {count} of the {wanted} classes asked for",) * (count < wanted)
     lessons, factor = (lesson_of(level.survey.raster, labels),), level.factor
@@ -98,7 +98,7 @@ def _found(overview: Overview, survey: Survey, inside: Array, options: Options) 
 
 def _taught(overview: Overview, survey: Survey, options: Options) -> _Classes:
     labels, present, count = taught_labels(overview, survey, options)
-    classifier, labels = learn_classes(survey, labels, mend_streaks=False)
+    classifier, labels = learn_classes(survey, labels)
     absent = sorted(set(range(1, count + 1)) - set(present.tolist()))
     notes = tuple(f"class {label} has no paint inside the region" for label in absent)
     model = MaterialModel(survey.describer.recipe, (lesson_of(survey.raster, labels),)).renumbered(

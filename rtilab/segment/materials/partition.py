@@ -38,8 +38,6 @@ class Partition:
         self.trees: list[Tree] = []
         self.made: list[Offer] = []
         self.has_region_trees = False
-        self.regions: set[int] = set()
-        """The classes that a split of such a tree has made."""
 
     @property
     def finish_handicap(self) -> float:
@@ -71,6 +69,11 @@ class Partition:
         )
         offer.tree.splits.remove(offer.split)
         self.made.append(offer)
+
+    def made_by(self, trees: list[Tree]) -> list[int]:
+        """The classes on both sides of every split that came from these trees."""
+        pairs = [(offer.label, new) for new, offer in enumerate(self.made, 2) if offer.tree in trees]
+        return sorted({label for pair in pairs for label in pair})
 
     def best(self, label: int | None = None) -> Offer | None:
         """The strongest split that is left, of one class or of any. A real one in colour comes first."""
