@@ -34,7 +34,7 @@ VARIANTS = 7
 SHIFTS = np.arange(-1.5, 1.5, 0.05)
 SPREADS = {
     "colour": weights.ColourWeights(0, 0.15, 0.2, 0.4, 0.15, 0.35, 0.3, 0.4, 0.1),
-    "finish": weights.FinishWeights(0, 0.3, 0.3, 0.25, 0.2, 0.15, 0.1, 0.4, 0.6, 0.4),
+    "finish": weights.FinishWeights(0, 0.3, 0.3, 0.25, 0.15, 0.4, 0.6),
 }
 
 

@@ -80,3 +80,11 @@ def test_a_class_may_be_painted_on_several_colours(data):
     truth, numbers = truth_of(stack), np.array([0, 1, 2, 1, 2, 1, 2], "u1")
     labels = segment_stack(stack, teach=numbers[truth_of(stack, "strokes") // 30]).labels
     assert min(np.mean(labels[truth == k] == numbers[k]) for k in range(1, truth.max() + 1)) > 0.8
+
+
+def test_an_object_that_the_frame_cuts_is_no_part_of_the_backdrop(data):
+    stack = data / "objects/teapot"
+    truth = truth_of(stack)
+    top = np.flatnonzero((truth == 3).any(axis=1))[0] + 12
+    result = segment_stack(stack, roi=(0, int(top), truth.shape[1], int(len(truth) - top)))
+    assert rand_index(truth * (result.labels > 0), result.labels, True) > 0.95

@@ -16,6 +16,8 @@ RIM = 0.3
 NEUTRAL, STEEP = 12, -0.5
 # In CIELAB: objects stand out this much from what they are put on.
 CONTRAST = 15
+# And the classes of one backdrop differ in tint by less than this.
+SAME_TINT = 5
 
 
 def backdrop_classes(labels: Array, survey: Survey) -> tuple[int, ...]:
@@ -25,11 +27,22 @@ def backdrop_classes(labels: Array, survey: Survey) -> tuple[int, ...]:
     hull = cv2.fillConvexPoly(np.zeros_like(inside), cv2.convexHull(cv2.findNonZero(inside)), (1,))
     edge = labels[(hull > cv2.erode(hull, np.ones((7, 7)), borderValue=(0,))) & (labels > 0)]
     shares = np.bincount(edge) / max(len(edge), 1)
-    order = np.argsort(-shares, kind="stable")
-    for count in range(min(int((shares >= CLASS_EDGE_SHARE).sum()), 4), 0, -1):
+    first, *others = np.argsort(-shares, kind="stable")[:4]
+    # An object that the frame cuts has classes at the edge too, but they have a colour of their own.
+    others = [k for k in others if shares[k] >= CLASS_EDGE_SHARE and _are_alike(labels, first, k, survey)]
+    order = np.array([first, *others])
+    for count in range(len(order), 0, -1):
         if shares[order[:count]].sum() >= EDGE_SHARE and _holds_objects(labels, order[:count], survey):
             return tuple(order[:count].tolist())
     return ()
+
+
+def _are_alike(labels: Array, one: int, other: int, survey: Survey) -> bool:
+    """Whether they may be one surface, under more and less light."""
+    colours = np.array([np.median(survey.lab[:, labels == each][:, ::7], axis=1) for each in (one, other)])
+    levels = colours[:, :1] + 16
+    tints = colours[:, 1:] / levels * levels.mean()
+    return bool(np.linalg.norm(tints[0] - tints[1]) < SAME_TINT)
 
 
 def _holds_objects(labels: Array, classes: Array, survey: Survey) -> bool:

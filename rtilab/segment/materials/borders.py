@@ -83,7 +83,6 @@ class Borders:
         self._touching = touching + touching.T
         self._own = moments_by_key(coordinates[:, members], owners[members], count)[..., -1].copy()
         self._steepness = moments_by_key(cues[:1, members], owners[members], count)
-        self._whole = np.count_nonzero(survey.inside)
 
     @property
     def areas(self) -> Array:
@@ -120,7 +119,7 @@ class Borders:
         relief, contrast = (each / (each + 1) for each in (steeper, (brighter[:, 0] / VISIBLE_STEP) ** 2))
         outline = self._touching.sum(axis=1) - self._touching.diagonal() + 1
         contact = self._touching[first, second] / np.minimum(outline[first], outline[second])
-        thinner, thicker = np.sort([solidity[first], solidity[second]], axis=0)
+        thinner = np.minimum(solidity[first], solidity[second])
         roughness = pooled(self._roughness())
         jump, whole = (
             np.log(squared_length(each, roughness) + 0.3) for each in (jumps, means[second] - means[first])
@@ -129,12 +128,9 @@ class Borders:
             jump
             + weights.abruptness * np.minimum(jump - whole, 0)
             + weights.thinner * np.log(thinner + 0.1)
-            + weights.thicker * np.log(thicker + 0.1)
             + weights.contact * np.log(contact + 0.03)
-            + weights.size * np.log(np.minimum(areas[first], areas[second]) / self._whole / 0.1)
             + weights.relief * relief
             + weights.contrast * (1 - relief) * thinner * contrast
-            + weights.hairline * (1 - relief) * (1 - thinner) * contact**4
         )
         apart = np.flatnonzero((contact < 0.03) & (thinner > 0.5))
         if len(apart):

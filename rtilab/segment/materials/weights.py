@@ -37,18 +37,13 @@ class FinishWeights(NamedTuple):
     abruptness: float = 0.45
     """Log of the share of the groups' difference that the jump accounts for."""
     thinner: float = 1.3
-    thicker: float = 0.4
-    """Log solidity of each group: the slopes of one material alternate."""
+    """Log solidity of the thinner group: the slopes of one material alternate."""
     contact: float = -0.54
     """Log of how much of the shorter outline the two share."""
-    size: float = 0.12
-    """Log of the smaller group's area."""
     relief: float = -0.8
     """Whether they differ in steepness: a border that follows the relief probably is relief."""
     contrast: float = 1.8
-    """A visible step in brightness between solid groups that is not relief."""
-    hairline: float = 0.6
-    """A thin group that lies within one other, as scratches do."""
+    """A visible step in brightness between solid groups that are equally steep."""
 
 
 COLOUR, FINISH = ColourWeights(), FinishWeights()
