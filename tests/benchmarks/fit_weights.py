@@ -34,7 +34,7 @@ VARIANTS = 7
 SHIFTS = np.arange(-1.5, 1.5, 0.05)
 SPREADS = {
     "colour": weights.ColourWeights(0, 0.15, 0.2, 0.4, 0.15, 0.35, 0.3, 0.4, 0.1),
-    "finish": weights.FinishWeights(0, 0.3, 0.3, 0.25, 0.15, 0.4, 0.6),
+    "finish": weights.FinishWeights(0, 0.3, 0.3, 0.25, 0.15, 0.12, 0.4, 0.6),
 }
 
 
@@ -58,20 +58,24 @@ def case_of(name, stack, truth, roi=None, *, by="material", is_object=False, has
     )
 
 
+def variants_of(name, stack, truth, **kind):
+    """One map is partly chance, so a real object is also seen cropped and under fewer lights."""
+    yield case_of(name, stack, truth, **kind)
+    rng, shape = np.random.default_rng(0), np.array(truth.shape[::-1])
+    for _ in range(VARIANTS):
+        fewer = np.sort(rng.permutation(len(stack))[: max(int(rng.uniform(0.65, 1) * len(stack)), 7)])
+        lost = (rng.uniform(0, 0.15, 2) * shape).astype(int)
+        crop = Region(*(rng.random(2) * lost).astype(int).tolist(), *(shape - lost).tolist())
+        yield case_of(name, stack.pick(fewer), truth, crop, **kind)
+
+
 def all_cases():
     def opened(folder):
         return rtilab.open_stack(folder), np.array(Image.open(folder / "truth/labels.png"))
 
     for folder in sorted((data() / "objects").iterdir()):
         (stack, truth), name = opened(folder), folder.name
-        yield case_of(name, stack, truth, is_object=True)
-        # One map is partly chance, so each object is also seen cropped and under fewer lights.
-        rng, shape = np.random.default_rng(0), np.array(truth.shape[::-1])
-        for _ in range(VARIANTS):
-            fewer = np.sort(rng.permutation(len(stack))[: max(int(rng.uniform(0.65, 1) * len(stack)), 7)])
-            lost = (rng.uniform(0, 0.15, 2) * shape).astype(int)
-            crop = Region(*(rng.random(2) * lost).astype(int).tolist(), *(shape - lost).tolist())
-            yield case_of(name, stack.pick(fewer), truth, crop, is_object=True)
+        yield from variants_of(name, stack, truth, is_object=True)
     for folder in sorted((data() / "scenes").iterdir()):
         by = "finish" if folder.name == "painting" else "material"
         stack, truth = opened(folder)
@@ -84,8 +88,10 @@ def all_cases():
     yield case_of("one-birr", *opened(stacks / "one-birr"), Region(1695, 882, 1204, 1204))
     yield case_of("realrti-item9", *opened(stacks / "realrti-item9"))
     yield case_of("synthrti-object1", *opened(stacks / "synthrti-object1"), has_finishes=True)
-    yield case_of("realrti-item7", rtilab.open_stack(stacks / "realrti-item7"), np.ones((310, 310), "u1"))
-    for seed in range(18):
+    yield from variants_of(
+        "realrti-item7", rtilab.open_stack(stacks / "realrti-item7"), np.ones((310, 310), "u1")
+    )
+    for seed in [*range(18), *range(20, 100, 6), *range(22, 100, 12)]:
         kind = KINDS[seed % len(KINDS)]
         yield case_of(f"{kind} {seed}", *generated_scene(seed), has_finishes=kind in ("finish", "metal"))
 

@@ -83,6 +83,7 @@ class Borders:
         self._touching = touching + touching.T
         self._own = moments_by_key(coordinates[:, members], owners[members], count)[..., -1].copy()
         self._steepness = moments_by_key(cues[:1, members], owners[members], count)
+        self._whole = np.count_nonzero(survey.inside)
 
     @property
     def areas(self) -> Array:
@@ -129,6 +130,7 @@ class Borders:
             + weights.abruptness * np.minimum(jump - whole, 0)
             + weights.thinner * np.log(thinner + 0.1)
             + weights.contact * np.log(contact + 0.03)
+            + weights.size * np.log(np.minimum(areas[first], areas[second]) / self._whole / 0.1)
             + weights.relief * relief
             + weights.contrast * (1 - relief) * thinner * contrast
         )

@@ -33,6 +33,7 @@ SMALLEST_HOST = 0.03
 SURROUNDED, APART, APART_HANDICAP = 0.7, 0.05, 3.0
 # An object that fills less of the picture than this is looked at by itself.
 SMALL_OBJECT = 0.25
+FAINT_COLOUR = -1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,14 +92,13 @@ def _by_finish(survey: Survey, host: Array) -> Tree:
 
 
 def _weak_offer(survey: Survey, partition: Partition, label: int | None = None) -> Offer | None:
-    """The next split, if more are asked for than are distinct. Regions are mapped only if they could win."""
+    """The next split, if more are asked for than are distinct. Regions are mapped once colour has none."""
     best = partition.best(label)
     if partition.has_region_trees or survey.describer.recipe.by == "colour":
         return best
-    if best is None or best.strength + partition.finish_handicap < regions.MOST_STRENGTH:
+    if best is None or best.tree.proof != "colour" or best.strength < FAINT_COLOUR:
         partition.has_region_trees = True
-        features, hosts = regions.region_features(survey), finish_hosts(survey, partition.labels)
-        for units in thread_map(partial(regions.region_units, features), hosts):
+        for units in regions.region_units(survey, finish_hosts(survey, partition.labels)):
             partition.trees.append(Tree(units, regions.region_splits(units, MAX_CLASSES), "region"))
     return partition.best(label)
 

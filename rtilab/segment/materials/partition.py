@@ -39,14 +39,10 @@ class Partition:
         self.made: list[Offer] = []
         self.has_region_trees = False
 
-    @property
-    def finish_handicap(self) -> float:
-        """The more classes there are, the more chances for a finish to seem to have a border."""
-        return weights.FINISH.classes * float(np.log(self.count))
-
     def offers(self) -> list[Offer]:
         """For each class and tree, the highest split that leaves enough of the class on both sides."""
-        offers = []
+        # The more classes there are, the more chances for a finish to seem to have a border.
+        offers, handicap = [], weights.FINISH.classes * np.log(self.count)
         for tree in self.trees:
             if not tree.splits:
                 continue
@@ -57,7 +53,7 @@ class Partition:
             for label, own in enumerate(np.moveaxis(sides, 2, 0), 1):
                 for index in np.flatnonzero(own.min(axis=1) >= self.least)[:1]:
                     split = tree.splits[index]
-                    strength = split.strength - (tree.proof != "colour") * self.finish_handicap
+                    strength = split.strength - (tree.proof != "colour") * handicap
                     leaving = split.other if own[index].argmin() else split.one
                     offers.append(Offer(label, tree, split, strength, leaving))
         return offers

@@ -31,9 +31,9 @@ RANKS = np.array([0, 0.02, 0.04, 0.06, 0.1, 0.15, 0.22, 0.3, 0.4, 0.5])
 # Each unit counts as having this many contacts more, so that a rare one is not cut off for nothing.
 PRIOR_PAIRS = 5
 SMOOTHING, ROUNDS = 7.0, 6
-# A cut proves no border, so it comes after those that nearly do.
-MOST_STRENGTH = -0.3
-# A clean cut does: it costs less than this, leaves this share on each side, and steps in brightness.
+# Steps in log light that scatter more than this hide any fall-off.
+SMOOTH = 0.08
+# A cut proves a border if it costs less than this, leaves this share on each side, and steps in brightness.
 CLEAN_COST, CLEAN_SHARE = 0.15, 0.1
 
 
@@ -58,7 +58,7 @@ def _cheapest_cut(contacts: Array, members: Array) -> tuple[float, Array, Array]
 
 
 def region_splits(units: Array, most: int) -> list[Split]:
-    """Up to `most`, cheapest first."""
+    """Up to `most`, cheapest first. A strength is minus the cost."""
     contacts = _contacts(units)
     sides, cuts, splits = [np.ones(len(contacts), bool)], [], list[Split]()
     while len(splits) < most:
@@ -66,7 +66,7 @@ def region_splits(units: Array, most: int) -> list[Split]:
         if not cuts:
             break
         cost, *sides = cuts.pop(int(np.argmin([cut[0] for cut in cuts])))
-        splits.append(Split(min([MOST_STRENGTH - cost, *(split.strength for split in splits)]), *sides))
+        splits.append(Split(min([-cost, *(split.strength for split in splits)]), *sides))
     return splits
 
 
@@ -78,7 +78,7 @@ def clean_cut(survey: Survey, units: Array, contacts: Array) -> Split | None:
     smaller = min(np.count_nonzero(sides > 0), np.count_nonzero(sides < 0))
     if cost > CLEAN_COST or smaller < CLEAN_SHARE * np.count_nonzero(survey.inside):
         return None
-    brightness, steps = 3 * np.log(survey.lab[0].ravel() + 16), []
+    brightness, steps = survey.log_diffuse.ravel(), []
     for offsets in (NEAR, FAR):
         here, there = pixel_pairs(units >= 0, offsets, 2 * PAIRS)
         across = (sides[there] - sides[here]) / 2
@@ -88,19 +88,31 @@ def clean_cut(survey: Survey, units: Array, contacts: Array) -> Split | None:
     return Split(np.log(jump / VISIBLE_STEP), one, other) if jump > VISIBLE_STEP else None
 
 
-def region_features(survey: Survey) -> Array:
-    """Those that depend least on a steep slope: light ranked over all the lamps, and gloss."""
+def _falloff(survey: Survey, inside: Array) -> Array:
+    """A quadratic in log light, fitted to short steps so that borders are outliers. A cut would follow it."""
+    y, x = (survey.places / (survey.places.max() + 1)).reshape(2, -1)
+    terms, (here, there) = np.stack([x, y, x * x, x * y, y * y]), pixel_pairs(inside, FAR, 20_000)
+    brightness, field = survey.log_diffuse.ravel(), np.zeros(5)
+    runs, rises = terms[:, there] - terms[:, here], brightness[there] - brightness[here]
+    for _ in range(5 if len(here) else 0):
+        misses = abs(rises - field @ runs)
+        noise = np.median(misses) + 1e-3
+        weighted = runs * (1 + (misses / (2 * noise)) ** 2) ** -2
+        field = np.linalg.solve(weighted @ runs.T + (noise / SMOOTH) ** 4 * np.eye(5), weighted @ rises)
+    return np.asarray(field @ terms, np.float32).reshape(inside.shape)
+
+
+def region_units(survey: Survey, hosts: list[Array]) -> list[Array]:
+    """Each host's map, of what depends least on a steep slope: light ranked over all the lamps, and gloss."""
     if (recipe := survey.describer.recipe).by == "finish":
-        return survey.features
+        return [finish_units(survey.features, host, GRID_SIDE, SAMPLED_PIXELS)[0] for host in hosts]
     ranked = np.sort(survey.raster.signals, axis=0)[::-1]
     ends = np.unique(np.ceil(RANKS * len(ranked)).astype(int))
     levels = np.stack([ranked[first:last].mean(axis=0) for first, last in pairwise(ends)])
+    levels = np.log(levels.clip(0) + np.float32(recipe.floor))
     gloss = finish_features(survey.raster, recipe.floor, recipe.paint_effect)
-    return np.vstack([np.log(levels.clip(0) + np.float32(recipe.floor)), gloss])
-
-
-def region_units(features: Array, inside: Array) -> Array:
-    return finish_units(features, inside, GRID_SIDE, SAMPLED_PIXELS)[0]
+    features = (np.vstack([levels - _falloff(survey, host), gloss]) for host in hosts)
+    return [finish_units(*pair, GRID_SIDE, SAMPLED_PIXELS)[0] for pair in zip(features, hosts, strict=True)]
 
 
 def consolidated(labels: Array, units: Array, classes: list[int]) -> Array:

@@ -45,6 +45,11 @@ class Survey:
         )
 
     @property
+    def log_diffuse(self) -> Array:
+        """The logarithm of the diffuse brightness, less a constant."""
+        return np.asarray(3 * np.log(self.lab[0] + 16))
+
+    @property
     def has_colour(self) -> bool:
         """Whether classes may be told by it."""
         return self.raster.colour is not None and self.describer.recipe.by != "finish"

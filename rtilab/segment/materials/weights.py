@@ -40,6 +40,8 @@ class FinishWeights(NamedTuple):
     """Log solidity of the thinner group: the slopes of one material alternate."""
     contact: float = -0.54
     """Log of how much of the shorter outline the two share."""
+    size: float = 0.15
+    """Log of the smaller group's area."""
     relief: float = -0.8
     """Whether they differ in steepness: a border that follows the relief probably is relief."""
     contrast: float = 1.8
