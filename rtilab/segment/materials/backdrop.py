@@ -24,7 +24,8 @@ def backdrop_classes(labels: Array, survey: Survey) -> tuple[int, ...]:
     """The labels of the backdrop in a map of the survey's size, if it shows one."""
     inside = (labels > 0).view(np.uint8)
     # Holes in the mask, such as those left for spheres, are no edge of the picture.
-    hull = cv2.fillConvexPoly(np.zeros_like(inside), cv2.convexHull(cv2.findNonZero(inside)), (1,))
+    outlines = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    hull = cv2.fillConvexPoly(np.zeros_like(inside), cv2.convexHull(np.vstack(outlines)), (1,))
     edge = labels[(hull > cv2.erode(hull, np.ones((7, 7)), borderValue=(0,))) & (labels > 0)]
     shares = np.bincount(edge) / max(len(edge), 1)
     first, *others = np.argsort(-shares, kind="stable")[:4]
