@@ -127,6 +127,9 @@ def segment_planes(
     planes = overview.planes
     factor = factor_for_side(planes.shape, OVERLAY_SIDE)
     with serial_blas, ThreadPoolExecutor(1) as painter:
+        if planes.has_colour:
+            # This keeps every core busy, while finding the classes leaves some to paint with.
+            overview.raster()
         picture = painter.submit(mean_picture, planes, factor)
         if found is None:
             found = load_method(options).label(overview, _measured(planes, inside), options)

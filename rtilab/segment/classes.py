@@ -99,8 +99,9 @@ def describe_classes(
     """`read(rows, columns)` gives those pixels of the labelled picture, whose pixels are `scale_mm` wide."""
     labels, sizes = labelling.labels, count_pixels(labelling.labels, labelling.count).tolist()
     counted = sum(size for size, is_aside in zip(sizes, labelling.aside, strict=True) if not is_aside)
-    classes, looks = [], []
-    for label, size in enumerate(sizes, 1):
+
+    def measure(label: int) -> tuple[ClassInfo, Appearance]:
+        size = sizes[label - 1]
         # Common classes are well sampled from a sparse grid.
         step = max(int((size / (8 * SAMPLED_PIXELS)) ** 0.5), 1)
         own = labels[::step, ::step] == label
@@ -121,8 +122,9 @@ def describe_classes(
             doubt = size * (1 - float(labelling.confidence[rows * step, columns * step].mean()) / 255)
         curves = signals.mean(axis=1), signals.std(axis=1)
         facts = label, str(name), str(colour), size, share, area, *curves
-        classes.append(ClassInfo(*facts, look.colour, look.gloss, look.roughness, "", bool(is_aside), doubt))
-        looks.append(look)
+        return ClassInfo(*facts, look.colour, look.gloss, look.roughness, "", bool(is_aside), doubt), look
+
+    classes, looks = zip(*thread_map(measure, range(1, len(sizes) + 1)), strict=True)
     return [
         replace(each, description=words if each.pixels else "empty")
         for each, words in zip(classes, described(looks), strict=True)

@@ -272,10 +272,12 @@ def _sum_equations(tile: Any, lamps: Array) -> None:
         terms[0, AMBIENT, i], terms[1, AMBIENT, i] = _1, _1
         stretch_sums[0, i], stretch_sums[1, i], stretch_sums[2, i] = _0, _0, _0
     for first in range(0, len(lamps), 2):
-        for i in range(LANES):
-            terms[1, WEIGHT, i] = _0
-        for slot in range(min(len(lamps) - first, 2)):
-            _linearise(tile, lamps[first + slot], slot)
+        _linearise(tile, lamps[first], 0)
+        if first + 1 < len(lamps):
+            _linearise(tile, lamps[first + 1], 1)
+        else:
+            for i in range(LANES):
+                terms[1, WEIGHT, i] = _0
         for i in range(LANES):
             for row in range(MISS + 1):
                 for column in range(MISS + 1):

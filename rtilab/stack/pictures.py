@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from rtilab.core.arrays import Array
+from rtilab.core.threads import row_bands
 from rtilab.stack.encoding import to_display
 from rtilab.stack.images import read_reduced
 from rtilab.stack.planes import Planes
@@ -16,10 +17,19 @@ def factor_for_side(shape: tuple[int, ...], side: int) -> int:
     return math.ceil(max(shape[:2]) / side)
 
 
+def _white_of(linear: Array) -> np.float32:
+    return np.float32(
+        max(np.percentile(linear[:: 1 + len(linear) // 200, :: 1 + linear.shape[1] // 200], 99.5), 1e-6)
+    )
+
+
 def brightened(linear: Array) -> Array:
     """8-bit sRGB, exposed so that nearly all of the picture is below white."""
-    sparse = linear[:: 1 + len(linear) // 200, :: 1 + linear.shape[1] // 200]
-    return to_display(linear / np.float32(max(np.percentile(sparse, 99.5), 1e-6)))
+    white, shown = _white_of(linear), np.empty(linear.shape, np.uint8)
+    # In bands, the steps stay in the cache and need no fresh memory.
+    for rows in row_bands(len(linear), linear.shape[1], 1 << 15):
+        shown[rows] = to_display(linear[rows] / white)
+    return shown
 
 
 def brightness_for(picture: Array, step: int = 3) -> float:
@@ -35,15 +45,20 @@ def brightened_render(picture: Array) -> tuple[Array, float]:
 
 def mean_picture(planes: Planes, factor: int) -> Array:
     """The mean photograph in 8 bits: colour if the planes hold it, else grey."""
-    if (colour := planes.colour(factor)) is not None:
-        return brightened(colour @ planes.info.encoding.primaries.astype(np.float32))
-    every = slice(None, None, factor)
+    height, width = (math.ceil(side / factor) for side in planes.shape)
+    mean = np.zeros((height, width, 3) if planes.has_colour else (height, width), np.float32)
+    primaries, table = planes.info.encoding.primaries.astype(np.float32), planes.table
     # A few lights from all round already look like the mean.
     chosen = planes.indices[:: 1 + len(planes.indices) // 9]
-    total = np.zeros(planes.plane(chosen[0], every, every).shape, np.float32)
-    for index in chosen:
-        total += planes.encoding.to_linear(planes.plane(index, every, every))
-    return brightened(total)
+    for band in row_bands(height, width, pixels=1 << 16):
+        rows = slice(band.start * factor, band.stop * factor)
+        if (colour := planes.colour(factor, rows)) is not None:
+            np.matmul(colour.reshape(-1, 3), primaries, out=mean[band].reshape(-1, 3))
+            continue
+        for index in chosen:
+            stored = planes.plane(index, slice(rows.start, rows.stop, factor), slice(None, None, factor))
+            mean[band] += table.take(stored) if table.size else stored
+    return brightened(mean)
 
 
 def stack_picture(stack: Stack, side: int = 640) -> Array:

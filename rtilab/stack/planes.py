@@ -83,6 +83,7 @@ class Planes:
         total = np.float64 if is_float else np.min_scalar_type(len(lights) * int(full_scale(info.dtype)))
         is_summed = layers.mean_colour and info.is_colour
         self._colour_sum = np.zeros((*self.shape, 3), total) if is_summed else None
+        self._light_of_sums: Array = np.zeros(0, np.float32)
         self._bands = [(band, threading.Lock()) for band in row_bands(*self.shape, pixels=1 << 20)]
         shape = (math.ceil(side / (layers.display or 1)) for side in self.shape)
         # The layers share a third more than the budget of the grey planes alone.
@@ -294,9 +295,10 @@ class Planes:
     def _mean_colour(self, sums: Array) -> Array:
         white = len(self.indices) * full_scale(self.info.dtype)
         if sums.dtype.kind == "u" and white < sums.size and white < 1 << 16:
-            return look_up(
-                self._linear_of_mean(np.arange(white + 1, dtype=np.float32) / np.float32(white)), sums
-            )
+            if len(table := self._light_of_sums) != white + 1:
+                table = self._linear_of_mean(np.arange(white + 1, dtype=np.float32) / np.float32(white))
+                self._light_of_sums = table
+            return look_up(table, sums)
         return self._linear_of_mean(sums.astype(np.float32) / np.float32(white))
 
     def _linear_of_mean(self, mean: Array) -> Array:
