@@ -23,6 +23,7 @@ from rtilab.acquire.signals import terminating_cleanly
 from rtilab.acquire.suitability import check_analysis
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
+from rtilab.core.outputs import MANIFEST
 from rtilab.core.threads import prompt_threads
 from rtilab.core.version import VERSION
 from rtilab.segment.live import MapUpdate
@@ -32,7 +33,6 @@ from rtilab.stack.capture_folder import CaptureFolder
 from rtilab.stack.capture_writer import CaptureWriter, check_destination
 from rtilab.stack.journal import now
 from rtilab.stack.manifest import Manifest, Subject
-from rtilab.stack.opening import MANIFEST
 
 
 @dataclass(frozen=True)

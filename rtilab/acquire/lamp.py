@@ -45,8 +45,8 @@ class Lamp:
             seconds = max(self.limit_s - SWITCH_OFF_S, 0)
             self._deadline = time.monotonic() + seconds
             self._timer = threading.Timer(seconds, self._expire)
-            self._timer.start()
             try:
+                self._timer.start()
                 self._dome.light(led.address, self.limit_s)
             except BaseException:
                 # The command may have arrived although its answer did not.

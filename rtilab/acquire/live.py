@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from rtilab.acquire.look import Look
-from rtilab.segment.options import RESULTS, Options
+from rtilab.core.outputs import RESULTS
+from rtilab.segment.options import Options
 from rtilab.segment.worker import AnalysisEvent, LiveSegmenter
 from rtilab.stack.capture_folder import CaptureFolder
 from rtilab.stack.frame_preview import FramePreview, preview_frame

@@ -11,11 +11,11 @@ from rtilab.acquire.look import Look
 from rtilab.acquire.polarimeter import CALIBRATION, Polarimetry
 from rtilab.acquire.polarimeter_checks import polarimeter_faults
 from rtilab.core.documents import validated
+from rtilab.core.outputs import RESULTS
 from rtilab.core.progress import reporting
 from rtilab.polarimetry.image import PICTURE, MuellerImage
 from rtilab.polarimetry.instrument import Calibration, Polarimeter
 from rtilab.segment.live import MapUpdate
-from rtilab.segment.options import RESULTS
 from rtilab.segment.worker import AnalysisEvent, AnalysisProgress
 from rtilab.stack.capture_folder import CaptureFolder
 from rtilab.stack.images import read_image

@@ -17,13 +17,12 @@ from rtilab.acquire.rig import Rig, load_rig
 from rtilab.acquire.signals import terminating_cleanly
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
+from rtilab.core.outputs import MANIFEST, RESULTS
 from rtilab.core.progress import report
 from rtilab.core.text import as_file_name
-from rtilab.segment.options import RESULTS
 from rtilab.stack.capture_folder import CaptureFolder
 from rtilab.stack.capture_writer import check_destination
 from rtilab.stack.manifest import Subject
-from rtilab.stack.opening import MANIFEST
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from rtilab.acquire.events import Event
 from rtilab.acquire.plan import Plan
 from rtilab.acquire.resuming import begun_plan
 from rtilab.core.errors import RtilabError, explain
+from rtilab.core.outputs import MANIFEST
 from rtilab.core.text import as_file_name
 from rtilab.segment.options import Options
 from rtilab.stack.capture_folder import CaptureFolder
-from rtilab.stack.opening import MANIFEST
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,9 @@ from rtilab.console.keys import LOOKING, SHARED_KEYS
 from rtilab.console.retake_screen import RetakeScreen
 from rtilab.console.setup_screen import SetupScreen
 from rtilab.core.errors import RtilabError
+from rtilab.core.outputs import RESULTS
 from rtilab.core.text import printable
-from rtilab.segment.options import RESULTS, Options, stored_options
+from rtilab.segment.options import Options, stored_options
 from rtilab.segment.result import Segmentation
 from rtilab.stack.capture_folder import CaptureFolder
 from rtilab.stack.lights import angles

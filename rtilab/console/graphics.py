@@ -1,10 +1,13 @@
 """This terminal's best way to show an image. Importing asks the terminal, so it must precede the app."""
 
+import logging
 import sys
 
 if sys.platform != "win32" and sys.stdout.isatty():
     import termios
 
+    # It logs a traceback if the terminal does not answer, and then rightly draws with coloured cells.
+    logging.getLogger("textual_image").addHandler(logging.NullHandler())
     # textual-image divides by the terminal's size, which some report as 0 × 0.
     if 0 in termios.tcgetwinsize(sys.stdout):
         termios.tcsetwinsize(sys.stdout, (24, 80))

@@ -10,9 +10,10 @@ from rtilab.core.arrays import Array
 from rtilab.core.documents import validated
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import read_json
+from rtilab.core.outputs import RESULTS
 from rtilab.learning.label_maps import LabelMap
 from rtilab.segment.materials.neighbours import classes_meet, thinned
-from rtilab.segment.options import RESULTS, Anchor, Options
+from rtilab.segment.options import Anchor, Options
 from rtilab.stack.region import Region
 
 PLACES = 24

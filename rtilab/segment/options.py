@@ -11,7 +11,6 @@ from rtilab.core.analysis import Flag, input_files
 from rtilab.core.arrays import Array
 from rtilab.core.documents import Document, FormatOne, one_of, read_document, validated, write_document
 from rtilab.core.files import write_durably
-from rtilab.core.outputs import RESULTS as RESULTS
 from rtilab.stack.options import ImageSource, MaskOptions
 from rtilab.stack.region import ArrayImage, Region
 from rtilab.stack.stack import Stack

@@ -85,6 +85,7 @@ class LiveSegmenter:
         self._last: tuple[object, Labelling] | None = None
         """The latest full-resolution map, and all that it depends on."""
         self._newest: Stack | None = None
+        self._spare: Array | None = None
         self._finished: tuple[Path, ...] | None = None
         """The frames that the planes were checked as, and perhaps repaired from."""
         self._requests = threading.Condition()
@@ -146,7 +147,7 @@ class LiveSegmenter:
                 except Exception as error:
                     self._emit(AnalysisFailed(explain(error)))
                 job = self._next_job()
-        self._planes = self._map = self._last = None
+        self._planes = self._map = self._last = self._spare = None
 
     def _next_job(self) -> Callable[[], None] | None:
         with self._requests:
@@ -181,14 +182,18 @@ class LiveSegmenter:
             self._planes = Planes(newest.info, self._lights, whole, layers_for(Options()))
         planes, self._newest = self._planes, newest
 
+        # Decoding into the last frame's memory spares the system clearing fresh pages.
+        spares, self._spare = {indices[-1]: self._spare}, None
+
         def decode(index: int) -> None:
             if frames[index].info != planes.info:
                 raise RtilabError(f"frame {index + 1} is {frames[index].info.layout}, unlike the others")
-            frame = frames[index].decode(0)
+            frame = frames[index].decode(0, spare=spares.get(index))
             steps: list[Callable[[], object]] = [lambda: planes.add(index, frame)]
             if index == indices[-1]:
                 steps.append(lambda: self._emit(preview_frame(index, frame.values, planes.info)))
-            together(*steps)
+            if not together(*steps)[0] and index == indices[-1]:
+                self._spare = frame.values
 
         thread_map(decode, frames)
         # The last frame's preview would only delay the full map.
@@ -236,7 +241,7 @@ class LiveSegmenter:
             request.result.set_result(result)
 
     def _current_map(self, stack: Stack) -> Segmentation:
-        self._making = self.options
+        self._making, self._spare = self.options, None
         try:
             result = self._full_map(stack)
             self._advance("Labelling", 1, 1)

@@ -25,8 +25,6 @@ from rtilab.stack.ordering import frames_among, shooting_order
 from rtilab.stack.region import region_in_frame
 from rtilab.stack.stack import Choices, Stack, inspect_frames
 
-__all__ = ["MANIFEST", "light_lists_in", "open_frames", "open_stack"]
-
 FEWEST_UNLISTED = 3
 
 
