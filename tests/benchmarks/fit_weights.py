@@ -33,7 +33,7 @@ from tests.benchmarks.measure import data
 VARIANTS = 7
 SHIFTS = np.arange(-1.5, 1.5, 0.05)
 SPREADS = {
-    "colour": weights.ColourWeights(0, 0.15, 0.2, 0.4, 0.15, 0.35, 0.3, 0.4, 0.1),
+    "colour": weights.ColourWeights(0, 0.12, 0.15, 0.3, 0.25, 0.12, 0.35, 0.3, 0.4, 0.1),
     "finish": weights.FinishWeights(0, 0.3, 0.3, 0.25, 0.15, 0.12, 0.4, 0.6),
 }
 
@@ -91,7 +91,10 @@ def all_cases():
     yield from variants_of(
         "realrti-item7", rtilab.open_stack(stacks / "realrti-item7"), np.ones((310, 310), "u1")
     )
-    for seed in [*range(18), *range(20, 100, 6), *range(22, 100, 12)]:
+    # A dusty relief. It has no labels, but the fewer classes the better.
+    relief = rtilab.open_stack(stacks / "realrti-item11")
+    yield case_of("realrti-item11", relief, np.ones((relief.info.height, relief.info.width), "u1"))
+    for seed in range(18):
         kind = KINDS[seed % len(KINDS)]
         yield case_of(f"{kind} {seed}", *generated_scene(seed), has_finishes=kind in ("finish", "metal"))
 

@@ -16,7 +16,7 @@ from rtilab.segment.materials.neighbours import (
     thinned,
 )
 from rtilab.segment.materials.survey import Survey
-from rtilab.segment.materials.tree import merge_sums
+from rtilab.segment.materials.tree import merge_sums, solidities
 from rtilab.segment.materials.units import shape_units
 from rtilab.segment.materials.weights import FinishWeights
 
@@ -99,9 +99,7 @@ class Borders:
         merge_sums(into, other, [self._own, self._steepness], pairs)
 
     def strengths(self, first: Array, second: Array) -> Array:
-        weights, areas, pairs = self.weights, self.areas, self.contacts
-        # How often a pixel FAR from one of a group's own is its own too.
-        solidity = (pairs.diagonal() + 1) / (pairs.sum(axis=1) + 1)
+        weights, areas, solidity = self.weights, self.areas, solidities(self.contacts)
         weight = (1 / (1 + (areas[second] / areas[first]) ** 0.6))[:, None, None]
 
         def pooled(covariances: Array) -> Array:

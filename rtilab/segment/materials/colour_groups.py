@@ -28,7 +28,7 @@ from rtilab.segment.materials.neighbours import (
     thinned,
 )
 from rtilab.segment.materials.survey import Survey
-from rtilab.segment.materials.tree import Split, merge_sums, splits_of
+from rtilab.segment.materials.tree import Split, merge_sums, solidities, splits_of
 from rtilab.segment.materials.weights import ColourWeights
 from rtilab.segment.nearest import nearest
 
@@ -137,6 +137,7 @@ class ColourGroups:
         unlike -= ((1 - trusted) * unlike[:, 0])[:, None] * shading_direction(middle)
         scatter = self._whitener @ covariances.mean(axis=0) @ self._whitener + LEAST_SCATTER * np.eye(3)
         separation = squared_length((means[1] - means[0]) @ self._whitener, scatter)
+        solidity = solidities(self._pairs[..., 1])
         grains, spreads = means_and_covariances(self._grain[both])
         coarser = squared_length(grains[1] - grains[0], spreads.mean(axis=0) + 0.01)
         strengths: Array = (
@@ -145,6 +146,7 @@ class ColourGroups:
             + weights.size * np.log(mass.prod(axis=0) / mass.sum(axis=0) / 0.08)
             + weights.separation * np.log(separation / 10 + 0.05)
             + weights.grain * (coarser / (coarser + 1) - 0.3)
+            + weights.thinner * np.log((solidity[both].min(axis=0) + 0.1) / 0.6)
             + weights.gamut * np.log(self._gamut / 8)
             + weights.contact * (near / (outline.min(axis=0) + 1) - 0.4)
         )

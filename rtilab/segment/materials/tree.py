@@ -55,3 +55,8 @@ def merge_sums(into: int, other: int, singles: list[Array], pairs: list[Array]) 
     for sums in (*singles, *pairs, *(each.swapaxes(0, 1) for each in pairs)):
         sums[into] += sums[other]
         sums[other] = 0
+
+
+def solidities(contacts: Array) -> Array:
+    """From counts of pixel pairs between groups: how often a pixel's partner is of its own group."""
+    return np.asarray((contacts.diagonal() + 1) / (contacts.sum(axis=1) + 1))

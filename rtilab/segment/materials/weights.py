@@ -9,16 +9,18 @@ from typing import NamedTuple
 class ColourWeights(NamedTuple):
     """The terms are added to the logarithm of the difference in colour."""
 
-    bias: float = 0.05
+    bias: float = 0.1
     size: float = 0.79
     """Log of the groups' joint mass, as in Ward's linkage."""
     separation: float = 0.41
     """Log of how many of their own deviations apart they lie: two steps of one gradient lie few."""
     grain: float = 0.41
     """Whether one is more mottled than the other."""
-    gamut: float = -0.95
+    thinner: float = 0.3
+    """Log solidity of the thinner group: dust in folds and the rim of a paint are no classes."""
+    gamut: float = -0.85
     """Log of the whole picture's spread of colour: on a drab object, small differences count."""
-    contact: float = -0.68
+    contact: float = -0.53
     """How much of the shorter outline the two share."""
     ramp: float = 0.91
     """Shading counts by this power of the share of it that shows across their border."""
