@@ -23,7 +23,7 @@ from rtilab.segment.result import KIND, Segmentation, file_names
 from rtilab.segment.spots import find_spots
 from rtilab.stack.opening import open_stack
 from rtilab.stack.options import StackOptions
-from rtilab.stack.pictures import factor_for_side, mean_picture
+from rtilab.stack.pictures import factor_for_side
 from rtilab.stack.planes import Planes
 from rtilab.stack.stack import Stack
 
@@ -130,7 +130,7 @@ def segment_planes(
         if planes.has_colour:
             # This keeps every core busy, while finding the classes leaves some to paint with.
             overview.raster()
-        picture = painter.submit(mean_picture, planes, factor)
+        picture = painter.submit(overview.photograph, factor)
         if found is None:
             found = load_method(options).label(overview, _measured(planes, inside), options)
             if stack.bands:

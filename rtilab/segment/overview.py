@@ -8,6 +8,7 @@ import numpy as np
 
 from rtilab.core.arrays import Array
 from rtilab.core.threads import thread_map, together
+from rtilab.stack.pictures import mean_picture
 from rtilab.stack.pixels import shrink
 from rtilab.stack.planes import Planes, Raster
 from rtilab.stack.region import Region
@@ -65,6 +66,7 @@ class Overview:
         self._sharp_frames: dict[int, Array] = {}
         self._sharp_step = math.ceil(planes.planned / MOST_SHARP_FRAMES)
         self._colours: dict[int, Array] = {}
+        self._photographs: dict[tuple[int, int], Array] = {}
         self._raster: Raster | None = None
         self._detail: Detail | None = None
         self.derived: dict[object, object] = {}
@@ -96,6 +98,12 @@ class Overview:
             signals, colour = together(self.signals, partial(self.colour, self.factor))
             self._raster, self._detail, self.derived = Raster(signals, colour, self.planes.lights), None, {}
         return self._raster
+
+    def photograph(self, factor: int) -> Array:
+        """The mean photograph in 8 bits. It is kept, as every new stroke or choice shows it again."""
+        if (key := (len(self.planes.indices), factor)) not in self._photographs:
+            self._photographs = {key: mean_picture(self.planes, factor)}
+        return self._photographs[key]
 
     def detail(self) -> Detail:
         planes, raster = self.planes, self.raster()

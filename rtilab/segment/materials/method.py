@@ -30,6 +30,8 @@ from rtilab.stack.pixels import load_kernels
 
 # What smoothing and unmixing can reach, in pixels of the working level.
 TILE_MARGIN = 12
+# Each report is also a chance to stop for a newer stroke.
+_TASK = "Finding materials"
 
 prepare = load_kernels
 preview = MaterialPreview
@@ -46,7 +48,7 @@ class _Classes:
 
 
 def label(overview: Overview, inside: Array, options: Options) -> Labelling:
-    report("Finding materials", 0, 1)
+    report(_TASK, 0, 3)
     planes, factor = overview.planes, overview.factor
     strokes = read_painted(options.teach, planes.info)[planes.region.slices] if options.teach else None
     given, (inside, notes) = inside, without_targets(overview, inside, options)
@@ -59,8 +61,9 @@ def label(overview: Overview, inside: Array, options: Options) -> Labelling:
         classes = _applied(overview, survey, inside, load_model(options.model))
     else:
         classes = _found(overview, survey, inside, options)
-    report("Finding materials", 1, 1)
+    report(_TASK, 2, 3)
     maps = _label_level(overview, survey, inside, classes, is_open=not options.teach and bool(options.model))
+    report(_TASK, 3, 3)
     if classes.factor > 1:
         maps = label_full_size(planes, inside, classes.rule.describer, maps, classes.factor, strokes)
     if strokes is not None:
@@ -98,6 +101,7 @@ def _found(overview: Overview, survey: Survey, inside: Array, options: Options) 
 
 def _taught(overview: Overview, survey: Survey, options: Options) -> _Classes:
     labels, present, count = taught_labels(overview, survey, options)
+    report(_TASK, 1, 3)
     classifier, labels = learn_classes(survey, labels)
     absent = sorted(set(range(1, count + 1)) - set(present.tolist()))
     notes = tuple(f"class {label} has no paint inside the region" for label in absent)

@@ -35,7 +35,7 @@ OWN_SHAPE = 0.7
 # In colour coordinates: the least scatter of any class, and how many deviations apart two colours are.
 LEAST_SCATTER, SAME_COLOUR = 0.3, 2.0
 # Paint of one class that lies on colours this many deviations apart is learnt as separate parts.
-OTHER_COLOUR, FEWEST_IN_PART, MOST_PARTS = 4.0, 15, 48
+OTHER_COLOUR, FEWEST_IN_PART, MOST_PARTS = 5.0, 15, 48
 SMOOTHING = 2.0
 MOST_SAMPLES = 3000
 
