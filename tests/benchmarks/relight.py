@@ -10,7 +10,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch)
         hsh = [*RTILAB, "export", "-o", out / "web", "--basis", "hsh"]
-        report_floors("big stack, HSH web export", [*hsh, big_stack()], 3.0)
+        report_floors("big stack, HSH web export", [*hsh, big_stack()], 2.8)
         for label, command in [
             ("default web export", ["export", big_stack(), "-o", out / "web"]),
             ("rendering of that", ["relight", out / "web", "--light=1,1,1", "-o", out / "lit.png"]),

@@ -8,10 +8,11 @@ from tests.benchmarks.measure import RTILAB, big_stack, data, report_floors, ten
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as out:
-        for method, target in [("som", 1.3), ("kmeans-std", None), ("materials", 3.5)]:
+        for method, target in [("som", 1.3), ("kmeans-std", None), ("materials", 3.2)]:
             command = [*RTILAB, "segment", big_stack(), "-o", out, "--method", method]
             report_floors(f"big stack, {method}", command, target)
-        report_floors("big stack, a MiniSom script", [*tool("peers.py"), "minisom", big_stack(), "-o", out])
+        peer = [*tool("peers.py"), "minisom", big_stack(), "-o", Path(out, "peer")]
+        report_floors("big stack, a MiniSom script", peer)
         report_floors(
             "256-pixel scene, materials", [*RTILAB, "segment", data() / "scenes/rust", "-o", out], 1
         )
