@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -36,7 +37,9 @@ def cli(capsys):
 
     def call(*arguments):
         status = run([str(argument) for argument in arguments])
-        return status, *capsys.readouterr()
+        printed, errors = capsys.readouterr()
+        # Which test first needs a kernel is chance.
+        return status, printed, re.sub(r"(?m)^Compiling for this machine.*\n", "", errors)
 
     return call
 

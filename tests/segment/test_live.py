@@ -60,3 +60,10 @@ def test_naming_reuses_the_map_and_any_other_choice_makes_it_again(tmp_path):
     assert merged.found is first.found and len(merged.classes) == 2
     assert result_of(classes=2).found is not first.found
     live.close(wait=True)
+
+
+def test_a_map_that_was_prepared_for_agrees_with_one_that_was_not(data, monkeypatch):
+    prepared = list(live_updates(data / "scenes/coin"))[-1]
+    monkeypatch.setattr(LiveMap, "look_ahead", lambda _: None)
+    plain = list(live_updates(data / "scenes/coin"))[-1]
+    assert 0.9 < adjusted_rand_score(plain.labels.ravel(), prepared.labels.ravel()) < 1

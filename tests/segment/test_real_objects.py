@@ -75,11 +75,12 @@ def test_finishes_of_one_grey_are_described_apart(data):
     assert len({each.description for each in segment_stack(data / "stacks/synthrti-object1").classes}) == 8
 
 
-def test_a_class_may_be_painted_on_several_colours(data):
-    stack = data / "objects/realrti-item3"
+@pytest.mark.parametrize("name", ["realrti-item3", "urchin"])
+def test_a_class_may_be_painted_on_several_colours(data, name):
+    stack = data / "objects" / name
     truth, numbers = truth_of(stack), np.array([0, 1, 2, 1, 2, 1, 2], "u1")
     labels = segment_stack(stack, teach=numbers[truth_of(stack, "strokes") // 30]).labels
-    assert min(np.mean(labels[truth == k] == numbers[k]) for k in range(1, truth.max() + 1)) > 0.8
+    assert np.mean([np.mean(labels[truth == k] == numbers[k]) for k in range(1, truth.max() + 1)]) > 0.92
 
 
 def test_an_object_that_the_frame_cuts_is_no_part_of_the_backdrop(data):
