@@ -33,6 +33,7 @@ SMALLEST_HOST = 0.03
 SURROUNDED, APART, APART_HANDICAP = 0.7, 0.05, 3.0
 # An object that fills less of the picture than this is looked at by itself.
 SMALL_OBJECT = 0.25
+# A split by colour that is weaker than this is no more than noise.
 FAINT_COLOUR = -1.0
 
 
