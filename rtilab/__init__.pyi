@@ -10,8 +10,8 @@ from .acquire.plan import load_plan as load_plan
 from .acquire.rig import Rig as Rig
 from .acquire.rig import load_rig as load_rig
 from .acquire.series import capture_series as capture_series
-from .acquire.setup.calibrate import CalibrationResult as CalibrationResult
 from .acquire.setup.calibrate import calibrate as calibrate
+from .acquire.setup.calibration_result import CalibrationResult as CalibrationResult
 from .acquire.setup.doctor import doctor as doctor
 from .acquire.setup.exposure import auto_expose as auto_expose
 from .acquire.setup.new_rig import init_rig as init_rig

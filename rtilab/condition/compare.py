@@ -16,7 +16,6 @@ from rtilab.condition.registration import Pose, register
 from rtilab.condition.series import earliest_first, time_columns, visits_in
 from rtilab.condition.visit import Visit
 from rtilab.core.arrays import Array
-from rtilab.core.documents import validated
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike
 from rtilab.core.progress import track
@@ -61,11 +60,6 @@ def open_other_visit(source: PathLike | Stack, options: StackOptions) -> Stack:
     """Without the options that name frames or pixels of the first."""
     check_lights(stack := open_stack(source, **options.reading() | {"skip": (), "white": None}))
     return stack
-
-
-def compare_visits(visits: Visits, **options: Any) -> Comparison:
-    """What `rtilab.compare_stacks` finds, without its page."""
-    return compared(*validated(CompareOptions, options).opened(visits))
 
 
 def compared(stacks: list[Stack], choices: Options, classes: Segmentation | None = None) -> Comparison:

@@ -81,9 +81,9 @@ def thread_map(work: Callable[[T], R], items: Iterable[T], task: str = "") -> li
         pool.shutdown(cancel_futures=True)
 
 
-def together(*steps: Callable[[], Any]) -> list[Any]:
+def together(*steps: Callable[[], Any], task: str = "") -> list[Any]:
     """The results of steps that need not wait for each other."""
-    return thread_map(lambda step: step(), steps)
+    return thread_map(lambda step: step(), steps, task)
 
 
 def row_bands(height: int, width: int, pixels: int = 1 << 17) -> list[slice]:

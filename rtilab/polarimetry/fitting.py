@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from rtilab.core.arrays import Array
-from rtilab.core.threads import thread_map
+from rtilab.core.threads import together
 from rtilab.polarimetry.descent import BATCH, fit_network
 from rtilab.polarimetry.effort import USUAL, Effort
 from rtilab.polarimetry.features import SUBSETS, either_side, paper_features
@@ -62,7 +62,7 @@ def fit_model(
 def _fitted(jobs: dict[str, Callable[[], Part]], effort: Effort) -> dict[str, Part]:
     if effort.threads == 1:
         return {name: job() for name, job in jobs.items()}
-    return dict(zip(jobs, thread_map(lambda job: job(), jobs.values(), "Training"), strict=True))
+    return dict(zip(jobs, together(*jobs.values(), task="Training"), strict=True))
 
 
 def _fit_networks(header: Header, samples: Samples, effort: Effort) -> MuellerModel:

@@ -13,7 +13,7 @@ from PIL import Image
 from rtilab.condition.findings import marked, shrunk
 from rtilab.condition.visit import Visit
 from rtilab.core.arrays import Array
-from rtilab.core.threads import thread_map
+from rtilab.core.threads import thread_map, together
 from rtilab.learning.label_maps import Key, LabelMap, number_places
 from rtilab.publish.figure import scale_bar
 from rtilab.relight.fitting import fit
@@ -160,7 +160,7 @@ def make_pictures(planes: Planes, result: Segmentation, overlays: Mapping[str, L
         ),
     ]
     samples = {label: _sample(lit, labels == label, *own[0]) for label, own in places.items()}
-    return Pictures(viewer, thread_map(lambda plate: plate(), plates), samples)
+    return Pictures(viewer, together(*plates), samples)
 
 
 def _sample(picture: Array, is_own: Array, x: int, y: int) -> Array:

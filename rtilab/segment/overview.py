@@ -29,29 +29,35 @@ class Detail:
     """2 × H × W: each pixel's row and column in the planes."""
 
 
-def _colour_step(planes: Planes) -> int:
-    return math.ceil(len(planes.indices) / MOST_COLOUR_FRAMES)
+def read_detail(
+    planes: Planes,
+    factor: int,
+    window: Region,
+    raster: Raster | None = None,
+    held: dict[int, Array] | None = None,
+) -> Detail:
+    """`window` counts from the corner of the planes. `raster` is its own, if that is already at hand.
 
-
-def _light_colour(planes: Planes, factor: int, window: Region, index: int) -> Array:
-    assert planes.light_colours
+    `held` keeps the window's colours, by frame, from one call to the next.
+    """
+    step, source = math.ceil(len(planes.indices) / MOST_COLOUR_FRAMES), planes.light_colours
     in_frame = window._replace(x=window.x + planes.region.x, y=window.y + planes.region.y)
-    colour, primaries = planes.light_colours.light(index, in_frame, factor), planes.info.encoding.primaries
-    return colour if np.array_equal(primaries, np.eye(3)) else colour @ primaries.astype(np.float32)
+    primaries, known = planes.info.encoding.primaries.astype(np.float32), {} if held is None else held
 
+    def colour_of(index: int) -> Array:
+        if index in known:
+            return known[index]
+        assert source
+        colour = source.light(index, in_frame, factor)
+        return colour if np.array_equal(primaries, np.eye(3)) else colour @ primaries
 
-def _places(window: Region, factor: int) -> Array:
+    indices = planes.indices[::step] if source else []
+    colours = thread_map(colour_of, indices)
+    known.clear()
+    known.update(zip(indices, colours, strict=True))
     rows, columns = (np.arange(part.start, part.stop, factor) + factor // 2 for part in window.slices)
-    return np.array(np.meshgrid(rows, columns, indexing="ij"), np.int32)
-
-
-def read_detail(planes: Planes, factor: int, window: Region) -> Detail:
-    """`window` counts from the corner of the planes."""
-    indices = planes.indices[:: _colour_step(planes)] if planes.light_colours else []
-    colours = thread_map(partial(_light_colour, planes, factor, window), indices)
-    return Detail(
-        planes.raster(factor, *window.slices), colours, _colour_step(planes), _places(window, factor)
-    )
+    places = np.array(np.meshgrid(rows, columns, indexing="ij"), np.int32)
+    return Detail(raster or planes.raster(factor, *window.slices), colours, step, places)
 
 
 class Overview:
@@ -108,12 +114,8 @@ class Overview:
     def detail(self) -> Detail:
         planes, raster = self.planes, self.raster()
         if self._detail is None:
-            whole, step = Region(0, 0, *planes.shape[::-1]), _colour_step(planes)
-            read = partial(_light_colour, planes, self.factor, whole)
-            indices, held = planes.indices[::step] if planes.light_colours else [], self._colours
-            colours = thread_map(lambda index: held[index] if index in held else read(index), indices)
-            self._colours = dict(zip(indices, colours, strict=True))
-            self._detail = Detail(raster, colours, step, _places(whole, self.factor))
+            whole = Region(0, 0, *planes.shape[::-1])
+            self._detail = read_detail(planes, self.factor, whole, raster, self._colours)
         return self._detail
 
     def sharp(self) -> Raster:

@@ -10,7 +10,7 @@ from rtilab.core.arrays import Array
 from rtilab.core.errors import RtilabError
 from rtilab.core.files import PathLike, write_csv, write_json
 from rtilab.core.outputs import check_file, filling
-from rtilab.core.threads import thread_map
+from rtilab.core.threads import together
 from rtilab.learning.label_maps import Key, LabelMap, write_map
 from rtilab.segment.classes import ClassInfo, painted
 from rtilab.segment.methods import Labelling
@@ -134,7 +134,7 @@ class Segmentation(Result):
                 for name, layer in maps.items()
                 if layer is not None
             ]
-            thread_map(lambda job: job(), jobs, "Writing")
+            together(*jobs, task="Writing")
             self._save_spots(scratch)
             write_csv(scratch / "classes.csv", [each.row() for each in self.classes])
             write_json(scratch / "summary.json", self.summary())

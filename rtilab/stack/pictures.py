@@ -17,15 +17,10 @@ def factor_for_side(shape: tuple[int, ...], side: int) -> int:
     return math.ceil(max(shape[:2]) / side)
 
 
-def _white_of(linear: Array) -> np.float32:
-    return np.float32(
-        max(np.percentile(linear[:: 1 + len(linear) // 200, :: 1 + linear.shape[1] // 200], 99.5), 1e-6)
-    )
-
-
 def brightened(linear: Array) -> Array:
     """8-bit sRGB, exposed so that nearly all of the picture is below white."""
-    white, shown = _white_of(linear), np.empty(linear.shape, np.uint8)
+    sparse = linear[:: 1 + len(linear) // 200, :: 1 + linear.shape[1] // 200]
+    white, shown = np.float32(max(np.percentile(sparse, 99.5), 1e-6)), np.empty(linear.shape, np.uint8)
     # In bands, the steps stay in the cache and need no fresh memory.
     for rows in row_bands(len(linear), linear.shape[1], 1 << 15):
         shown[rows] = to_display(linear[rows] / white)
@@ -47,7 +42,7 @@ def mean_picture(planes: Planes, factor: int) -> Array:
     """The mean photograph in 8 bits: colour if the planes hold it, else grey."""
     height, width = (math.ceil(side / factor) for side in planes.shape)
     mean = np.zeros((height, width, 3) if planes.has_colour else (height, width), np.float32)
-    primaries, table = planes.info.encoding.primaries.astype(np.float32), planes.table
+    primaries = planes.info.encoding.primaries.astype(np.float32)
     # A few lights from all round already look like the mean.
     chosen = planes.indices[:: 1 + len(planes.indices) // 9]
     for band in row_bands(height, width, pixels=1 << 16):
@@ -57,7 +52,7 @@ def mean_picture(planes: Planes, factor: int) -> Array:
             continue
         for index in chosen:
             stored = planes.plane(index, slice(rows.start, rows.stop, factor), slice(None, None, factor))
-            mean[band] += table.take(stored) if table.size else stored
+            mean[band] += planes.encoding.to_linear(stored)
     return brightened(mean)
 
 

@@ -18,7 +18,7 @@ from rtilab.core.files import PathLike, write_csv, write_json
 from rtilab.core.outputs import check_folder, filling
 from rtilab.core.progress import track
 from rtilab.core.text import numbered_prefixes
-from rtilab.core.threads import thread_map
+from rtilab.core.threads import together
 from rtilab.core.version import VERSION
 from rtilab.learning.label_maps import OVERLAY_SIDE, PALETTE, paint_classes, write_map
 from rtilab.stack.encoding import Encoding, named_encoding
@@ -85,7 +85,7 @@ class TextureMap:
             lambda: write_png(folder / f"{prefix}overlay.png", self.overlay(stored, labels)),
             lambda: write_map(folder / f"{prefix}labels.tif", labels),
         ]
-        thread_map(lambda job: job(), jobs)
+        together(*jobs)
 
 
 @dataclass(frozen=True, eq=False)

@@ -122,7 +122,7 @@ class Trial:
         if stage == "finish":
             partition = Partition(survey.inside)
             partition.trees = [Tree(each.units, each.splits(), "colour") for each in self.groups]
-            partition.grow(32, 0)
+            partition.grow(32)
             labels = sharpened(survey, partition.labels) if partition.count > 1 else labels
             self.groups = [Borders(survey, host, weights.FINISH) for host in finish_hosts(survey, labels)]
         self.sample = thinned(np.arange(labels.size), 16_000)

@@ -11,8 +11,7 @@ import numpy as np
 from rtilab.acquire.profiles import bundled
 from rtilab.acquire.rig import Rig, load_rig
 from rtilab.acquire.setup.calibration_frames import light_numbers, placed_highlight, shoot_every_light
-from rtilab.acquire.setup.calibration_result import LIGHT_LIST, result_of
-from rtilab.acquire.setup.calibration_result import CalibrationResult as CalibrationResult
+from rtilab.acquire.setup.calibration_result import LIGHT_LIST, CalibrationResult, result_of
 from rtilab.acquire.setup.calibration_store import folder_calibration, measured_leds, store_with_rig
 from rtilab.acquire.setup.check_picture import check_picture
 from rtilab.acquire.setup.measure import Numbers, Targets, measure, numbers, scale_of

@@ -9,6 +9,7 @@ from rtilab.core.arrays import Array
 from rtilab.segment.batch_som import OnlineSom
 from rtilab.segment.materials.metric import project, slow_directions
 from rtilab.segment.materials.neighbours import (
+    contact_counts,
     means_and_covariances,
     moments_by_key,
     pixel_pairs,
@@ -78,9 +79,7 @@ class Borders:
 
         self._near, self._near_brightness = steps(NEAR)
         self._far, self._far_brightness = (sums[..., -1].copy() for sums in steps(FAR))
-        here, there = pixel_pairs(inside, (1,), 4 * PAIRS)
-        touching = np.bincount(owners[here] * count + owners[there], minlength=count**2).reshape(count, count)
-        self._touching = touching + touching.T
+        self._touching = contact_counts(self.units, count, *pixel_pairs(inside, (1,), 4 * PAIRS))
         self._own = moments_by_key(coordinates[:, members], owners[members], count)[..., -1].copy()
         self._steepness = moments_by_key(cues[:1, members], owners[members], count)
         self._whole = np.count_nonzero(survey.inside)

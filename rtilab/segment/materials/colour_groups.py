@@ -21,6 +21,7 @@ from rtilab.segment.materials.colour import (
     whitener,
 )
 from rtilab.segment.materials.neighbours import (
+    contact_counts,
     means_and_covariances,
     moments_by_key,
     pixel_pairs,
@@ -90,9 +91,8 @@ class ColourGroups:
         """Pairs of pixels NEAR and FAR apart, and the steps in lightness over the far ones."""
         for layer, offset in enumerate((NEAR, FAR)):
             here, there = pixel_pairs(inside, (offset,), 60_000)
-            keys = owners[here] * count + owners[there]
-            forth = np.bincount(keys, minlength=count**2).reshape(count, count)
-            self._pairs[..., layer] = forth + forth.T
+            self._pairs[..., layer] = contact_counts(self.units, count, here, there)
+        keys = owners[here] * count + owners[there]
         rise = np.bincount(keys, picture[0].ravel()[there] - picture[0].ravel()[here], count**2).reshape(
             count, count
         )

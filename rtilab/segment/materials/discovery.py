@@ -121,7 +121,7 @@ def _by_colour(survey: Survey, most: int, som: OnlineSom | None) -> Partition:
         if first is not None and splits:
             splits.insert(0, Split(one=first, other=~first, strength=max(splits[0].strength, 0.01)))
         partition.trees.append(Tree(groups.units, splits, "colour"))
-        return partition.grow(count, 0)
+        return partition.grow(count)
 
     groups, frame = ColourGroups(survey, weights.COLOUR, som), survey.inside
     partition = grown(groups, frame, MAX_CLASSES)
@@ -158,7 +158,7 @@ def discover(
         if partition.count > 1:
             partition.labels = sharpened(survey, partition.labels)
         partition.trees += thread_map(partial(_by_finish, survey), finish_hosts(survey, partition.labels))
-    _consolidate(partition.grow(most, 0))
+    _consolidate(partition.grow(most))
     while partition.count < (wanted or 0) and (best := _weak_offer(survey, partition)):
         partition.take(best)
     order = list(

@@ -22,6 +22,13 @@ def pixel_pairs(inside: Array, offsets: tuple[int, ...], most: int) -> tuple[Arr
     return np.concatenate(heres), np.concatenate(theres)
 
 
+def contact_counts(units: Array, count: int, here: Array, there: Array) -> Array:
+    """For each two of `count` units, how many of these pixel pairs join them, in either order."""
+    keys = units.ravel()[here] * count + units.ravel()[there]
+    forth = np.bincount(keys, minlength=count**2).reshape(count, count)
+    return np.asarray(forth + forth.T)
+
+
 def local_covariance(features: Array, inside: Array, offsets: tuple[int, ...], least: float) -> Array:
     """How D × H × W features vary within a material, from pixels `offsets` apart. `least` is added."""
     flat, depth = features.reshape(len(features), -1), len(features)

@@ -77,7 +77,8 @@ class Partition:
         by_colour = [offer for offer in offers if offer.tree.proof == "colour" and offer.strength > 0]
         return max(by_colour or offers, key=lambda offer: offer.strength, default=None)
 
-    def grow(self, most: int, least_strength: float) -> Self:
-        while self.count < most and (best := self.best()) and best.strength > least_strength:
+    def grow(self, most: int) -> Self:
+        """Take the splits that are distinct, until there are `most` classes."""
+        while self.count < most and (best := self.best()) and best.strength > 0:
             self.take(best)
         return self

@@ -22,7 +22,7 @@ from rtilab.segment.materials.borders import (
     finish_units,
 )
 from rtilab.segment.materials.finish import finish_features
-from rtilab.segment.materials.neighbours import pixel_pairs
+from rtilab.segment.materials.neighbours import contact_counts, pixel_pairs
 from rtilab.segment.materials.survey import Survey
 from rtilab.segment.materials.tree import Split
 
@@ -32,16 +32,9 @@ RANKS = np.array([0, 0.02, 0.04, 0.06, 0.1, 0.15, 0.22, 0.3, 0.4, 0.5])
 PRIOR_PAIRS = 5
 SMOOTHING, ROUNDS = 7.0, 6
 # Steps in log light that scatter more than this hide any fall-off.
-SMOOTH = 0.08
+QUIET_STEP = 0.08
 # A cut proves a border if it costs less than this, leaves this share on each side, and steps in brightness.
 CLEAN_COST, CLEAN_SHARE = 0.15, 0.1
-
-
-def _contacts(units: Array) -> Array:
-    """U × U counts of pixels FAR apart."""
-    count, (here, there) = int(units.max()) + 1, pixel_pairs(units >= 0, FAR, 2 * PAIRS)
-    forth = np.bincount(units.ravel()[here] * count + units.ravel()[there], minlength=count**2)
-    return forth.reshape(count, count) + forth.reshape(count, count).T
 
 
 def _cheapest_cut(contacts: Array, members: Array) -> tuple[float, Array, Array]:
@@ -59,7 +52,7 @@ def _cheapest_cut(contacts: Array, members: Array) -> tuple[float, Array, Array]
 
 def region_splits(units: Array, most: int) -> list[Split]:
     """Up to `most`, cheapest first. A strength is minus the cost."""
-    contacts = _contacts(units)
+    contacts = contact_counts(units, int(units.max()) + 1, *pixel_pairs(units >= 0, FAR, 2 * PAIRS))
     sides, cuts, splits = [np.ones(len(contacts), bool)], [], list[Split]()
     while len(splits) < most:
         cuts += [_cheapest_cut(contacts, side) for side in sides if side.sum() > 1]
@@ -98,7 +91,7 @@ def _falloff(survey: Survey, inside: Array) -> Array:
         misses = abs(rises - field @ runs)
         noise = np.median(misses) + 1e-3
         weighted = runs * (1 + (misses / (2 * noise)) ** 2) ** -2
-        field = np.linalg.solve(weighted @ runs.T + (noise / SMOOTH) ** 4 * np.eye(5), weighted @ rises)
+        field = np.linalg.solve(weighted @ runs.T + (noise / QUIET_STEP) ** 4 * np.eye(5), weighted @ rises)
     return np.asarray(field @ terms, np.float32).reshape(inside.shape)
 
 
